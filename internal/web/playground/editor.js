@@ -1,0 +1,123 @@
+// Sets up GraphiQL. React, ReactDOM and GraphiQL are globals from the CDN's files.
+
+import { cancelOrder, editorJSON, examples } from "./examples.js";
+import { forgetAll, recall, remember } from "./session.js";
+
+/** @import { Tab } from "./examples.js" */
+/** @import { Login } from "./session.js" */
+
+// Tabs that GraphiQL restored would replace the examples, and bring back an old
+// idempotency key. It keeps only its history and settings; ownTabs does the rest.
+const tabKeys = new Set(["graphiql:tabState", "graphiql:query", "graphiql:variables", "graphiql:headers"]);
+
+/** @type {GraphiQLProps["storage"]} */
+const storage = {
+  getItem: recall,
+  setItem: (key, value) => remember(key, tabKeys.has(key) ? null : value),
+  removeItem: (key) => remember(key, null),
+  clear: () => forgetAll("graphiql:"),
+  length: 0,
+};
+
+/**
+ * What the user wrote or changed before the last reload.
+ * @returns {Tab[]}
+ */
+function ownTabs() {
+  return JSON.parse(recall("graphiql:ownTabs") ?? "[]");
+}
+
+/** @type {GraphiQLProps["onTabChange"]} */
+const saveOwnTabs = ({ tabs }) => {
+  const own = tabs.filter((tab) => tab.query && !examples.some((example) => example.query === tab.query));
+  remember("graphiql:ownTabs", JSON.stringify(own.map(({ query, variables }) => ({ query, variables }))));
+};
+
+/**
+ * The last order placed, until the CancelOrder tab has taken it.
+ * @type {string | null}
+ */
+let orderToCancel = null;
+
+/**
+ * GraphiQL's own fetcher sends the headers editor's content as HTTP headers, and
+ * for a subscription as the connection_init payload of a new socket.
+ * @param {URL} endpoint
+ * @returns {GraphiQLProps["fetcher"]}
+ */
+function createFetcher(endpoint) {
+  return GraphiQL.createFetcher({
+    url: endpoint.href,
+    subscriptionUrl: endpoint.href.replace(/^http/, "ws"),
+    enableIncrementalDelivery: false,
+    async fetch(input, init) {
+      const response = await fetch(input, init);
+      // A reply that is not JSON is for GraphiQL to report.
+      const reply = await response.clone().json().catch(() => null);
+      orderToCancel = reply?.data?.placeOrder?.order?.id ?? orderToCancel;
+      return response;
+    },
+  });
+}
+
+function CancelOrderFiller() {
+  const { tabs, activeTabIndex, variableEditor, updateActiveTabValues } = GraphiQL.React.useEditorContext({ nonNull: true });
+  const open = tabs[activeTabIndex]?.query === cancelOrder;
+  React.useEffect(() => {
+    if (!open || !variableEditor || orderToCancel === null) return;
+    const variables = editorJSON({ id: orderToCancel });
+    orderToCancel = null;
+    variableEditor.setValue(variables);
+    updateActiveTabValues({ variables });
+  }, [open, variableEditor, updateActiveTabValues]);
+  return null;
+}
+
+/**
+ * Says whose token the headers hold. It is only a label: the server checks the token.
+ * @param {string} headers
+ * @param {boolean} badLink
+ */
+function describeCaller(headers, badLink) {
+  const token = /Bearer ([\w.-]+)/.exec(headers)?.[1];
+  if (!token) return badLink ? "The link's token is malformed" : "No token";
+  try {
+    const payload = (token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/");
+    const claims = JSON.parse(new TextDecoder().decode(Uint8Array.from(atob(payload), (c) => c.charCodeAt(0))));
+    if (claims.exp * 1000 < Date.now()) return "The token has expired";
+    return /\bflashsale:/.test(claims.scope ?? "") ? "Staff" : `Buyer ${claims.sub}`;
+  } catch {
+    return "The token is malformed";
+  }
+}
+
+/** @param {{badLink: boolean}} props */
+function Caller({ badLink }) {
+  const { tabs, activeTabIndex } = GraphiQL.React.useEditorContext({ nonNull: true });
+  return React.createElement("span", { className: "caller" }, describeCaller(tabs[activeTabIndex]?.headers ?? "", badLink));
+}
+
+/**
+ * @param {HTMLElement} container
+ * @param {URL} endpoint
+ * @param {Login} login
+ */
+export function mountEditor(container, endpoint, { token, badLink }) {
+  const headers = token ? editorJSON({ Authorization: `Bearer ${token}` }) : "";
+  const editor = React.createElement(
+    GraphiQL,
+    {
+      fetcher: createFetcher(endpoint),
+      defaultTabs: [...examples, ...ownTabs()].map((tab) => ({ ...tab, headers })),
+      defaultHeaders: headers,
+      defaultQuery: "",
+      defaultEditorToolsVisibility: "variables",
+      shouldPersistHeaders: false,
+      storage,
+      onTabChange: saveOwnTabs,
+    },
+    React.createElement(GraphiQL.Logo, null, React.createElement(Caller, { badLink }), React.createElement(CancelOrderFiller)),
+  );
+  // At once, so that a failure to render is thrown to the caller.
+  ReactDOM.flushSync(() => ReactDOM.createRoot(container).render(editor));
+}

@@ -1,0 +1,121 @@
+/** @typedef {{query: string, variables: string}} Tab */
+
+const listSkus = `# Press the play button, or Ctrl-Enter. Each tab above is an example.
+# Anyone may read the catalog.
+query ListSkus {
+  serverTime
+  skus(first: 20) {
+    nodes {
+      id
+      name
+      price { amount currencyCode }
+      stock
+      total
+      status
+      startsAt
+    }
+    pageInfo { hasNextPage endCursor }
+  }
+}
+`;
+
+const placeOrder = `# Needs the buyer link.
+# Running this again returns the same order: the key under Variables
+# makes a retry harmless. For another order, change the key or reload.
+mutation PlaceOrder($key: String!) {
+  placeOrder(
+    input: { skuId: "demo-1-sticker", quantity: 1, idempotencyKey: $key }
+  ) {
+    order {
+      id
+      status
+      total { amount currencyCode }
+      sku { name stock }
+    }
+    # A refusal, such as SOLD_OUT, is reported here.
+    errors { code message }
+  }
+}
+`;
+
+const myOrders = `# A buyer sees their own orders, and staff see everyone's. Newest first.
+query MyOrders {
+  orders(first: 20) {
+    nodes {
+      id
+      status
+      quantity
+      total { amount currencyCode }
+      sku { id name }
+      createdAt
+    }
+  }
+}
+`;
+
+const watchMyOrders = `# Run this and stay on this tab: leaving it ends the subscription.
+# Then open the buyer link in a second window and run PlaceOrder there.
+# Each change to an order shows here as it happens.
+subscription WatchMyOrders {
+  orderUpdated {
+    id
+    status
+    version
+    sku { id name stock }
+  }
+}
+`;
+
+export const cancelOrder = `# Run PlaceOrder first, and its order's id is filled in under Variables.
+# Or paste an id from MyOrders. The units go back on sale.
+mutation CancelOrder($id: ID!) {
+  cancelOrder(id: $id) {
+    order {
+      id
+      status
+      sku { name stock }
+    }
+    errors { code message }
+  }
+}
+`;
+
+const createOrRestock = `# Needs the staff link.
+# The first run creates the SKU. To restock, raise total and run it again.
+mutation CreateOrRestock {
+  upsertSkus(
+    input: [
+      {
+        id: "my-first-sku"
+        name: "Enamel mug"
+        price: { amount: "12.50", currencyCode: "USD" }
+        total: 50
+        perBuyerLimit: 2
+      }
+    ]
+  ) {
+    skus { id name stock total status }
+    errors { code message field }
+  }
+}
+`;
+
+/** @param {Record<string, string>} values */
+export function editorJSON(values) {
+  return JSON.stringify(values, null, 2);
+}
+
+// crypto.randomUUID is missing on plain HTTP, unless the host is loopback.
+function newKey() {
+  return Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/** @type {Tab[]} */
+export const examples = [
+  { query: listSkus, variables: "" },
+  { query: placeOrder, variables: editorJSON({ key: newKey() }) },
+  { query: myOrders, variables: "" },
+  { query: watchMyOrders, variables: "" },
+  { query: cancelOrder, variables: editorJSON({ id: "run PlaceOrder first" }) },
+  { query: createOrRestock, variables: "" },
+];
