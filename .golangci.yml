@@ -1,0 +1,256 @@
+version: "2"
+
+run:
+  tests: true
+
+formatters:
+  enable: [gofmt, goimports]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gosec
+    - misspell
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - sqlclosecheck
+    - unconvert
+
+  exclusions:
+    presets:
+      # Nothing can be done about an error from Close or from printing.
+      - std-error-handling
+    rules:
+      # Tests and their harness start programs, hold made-up secrets and use scratch files.
+      - path: (_test\.go$|^internal/testenv/)
+        linters: [gosec]
+
+  settings:
+    errcheck:
+      exclude-functions:
+        # Deferred, so it fails harmlessly after every commit.
+        - (*database/sql.Tx).Rollback
+
+    gosec:
+      excludes:
+        # Unchecked errors: errcheck reports these.
+        - G104
+        # Integer conversions: it cannot see that input is bounded where it enters.
+        - G115
+        # A file named by a variable: paths come from the operator's settings, never from a request.
+        - G304
+        # math/rand: it only makes jitter. Secrets come from crypto/rand.
+        - G404
+
+    misspell:
+      ignore-rules:
+        # The API's own spelling of the order status.
+        - cancelled
+
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    revive:
+      enable-default-rules: true
+      rules:
+        # A comment is for a reason, and many names need none.
+        - name: exported
+          disabled: true
+        # Resolvers and handlers have their signatures dictated, and the names document them.
+        - name: unused-parameter
+          disabled: true
+        # Test helpers take their testing.TB first.
+        - name: context-as-argument
+          arguments:
+            - allow-types-before: "*testing.T,*testing.B,testing.TB"
+
+    # A package may import those on later lines, and the side packages:
+    #
+    #   cli
+    #   app
+    #   httpserver, web
+    #   graph
+    #   audit
+    #   orders
+    #   catalog, webhook
+    #   outbox
+    #   deployment
+    #   gate, cache, events
+    #   link, store
+    #   sale, which imports none of ours
+    #
+    # The side packages (auth, metrics, batch, embedded, migrations) import at most sale.
+    # testenv imports none of ours. Tests may import anything, and e2e, faults and bench hold only tests.
+    # The rules list what is allowed, so nothing can import testenv, or a new package that has no place yet.
+    depguard:
+      rules:
+        main:
+          list-mode: lax
+          files:
+            - "${base-path}/*.go"
+            - "!$test"
+          deny: &ours
+            - pkg: flashsale/
+              desc: imports must follow the order in .golangci.yml
+          allow: [flashsale/internal/cli]
+        cli:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/cli/**"
+            - "!$test"
+          deny: *ours
+          allow: [
+            flashsale/internal/app, flashsale/internal/httpserver, flashsale/internal/web, flashsale/graph,
+            flashsale/internal/audit, flashsale/internal/orders, flashsale/internal/catalog, flashsale/internal/webhook,
+            flashsale/internal/outbox, flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache,
+            flashsale/internal/events, flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale,
+            flashsale/internal/auth, flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded,
+            flashsale/migrations
+          ]
+        app:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/app/**"
+            - "!$test"
+          deny: *ours
+          allow: [
+            flashsale/internal/httpserver, flashsale/internal/web, flashsale/graph, flashsale/internal/audit,
+            flashsale/internal/orders, flashsale/internal/catalog, flashsale/internal/webhook,
+            flashsale/internal/outbox, flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache,
+            flashsale/internal/events, flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale,
+            flashsale/internal/auth, flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded,
+            flashsale/migrations
+          ]
+        httpserver-web:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/httpserver/**"
+            - "${base-path}/internal/web/**"
+            - "!$test"
+          deny: *ours
+          allow: [
+            flashsale/graph, flashsale/internal/audit, flashsale/internal/orders, flashsale/internal/catalog,
+            flashsale/internal/webhook, flashsale/internal/outbox, flashsale/internal/deployment,
+            flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events, flashsale/internal/link,
+            flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth, flashsale/internal/metrics,
+            flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+          ]
+        graph:
+          list-mode: lax
+          files:
+            - "${base-path}/graph/**"
+            - "!$test"
+          deny: *ours
+          allow: [
+            flashsale/graph, flashsale/internal/audit, flashsale/internal/orders, flashsale/internal/catalog,
+            flashsale/internal/webhook, flashsale/internal/outbox, flashsale/internal/deployment,
+            flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events, flashsale/internal/link,
+            flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth, flashsale/internal/metrics,
+            flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+          ]
+        audit:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/audit/**"
+            - "!$test"
+          deny: *ours
+          allow: [
+            flashsale/internal/orders, flashsale/internal/catalog, flashsale/internal/webhook,
+            flashsale/internal/outbox, flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache,
+            flashsale/internal/events, flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale,
+            flashsale/internal/auth, flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded,
+            flashsale/migrations
+          ]
+        orders:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/orders/**"
+            - "!$test"
+          deny: *ours
+          allow: [
+            flashsale/internal/catalog, flashsale/internal/webhook, flashsale/internal/outbox,
+            flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events,
+            flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth,
+            flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+          ]
+        catalog-webhook:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/catalog/**"
+            - "${base-path}/internal/webhook/**"
+            - "!$test"
+          deny: *ours
+          allow: [
+            flashsale/internal/outbox, flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache,
+            flashsale/internal/events, flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale,
+            flashsale/internal/auth, flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded,
+            flashsale/migrations
+          ]
+        outbox:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/outbox/**"
+            - "!$test"
+          deny: *ours
+          allow: [
+            flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events,
+            flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth,
+            flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+          ]
+        deployment:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/deployment/**"
+            - "!$test"
+          deny: *ours
+          allow: [
+            flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events, flashsale/internal/link,
+            flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth, flashsale/internal/metrics,
+            flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+          ]
+        gate-cache-events:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/gate/**"
+            - "${base-path}/internal/cache/**"
+            - "${base-path}/internal/events/**"
+            - "!$test"
+          deny: *ours
+          allow: [
+            flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth,
+            flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+          ]
+        link-store:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/link/**"
+            - "${base-path}/internal/store/**"
+            - "!$test"
+          deny: *ours
+          allow: [
+            flashsale/internal/sale, flashsale/internal/auth, flashsale/internal/metrics, flashsale/internal/batch,
+            flashsale/internal/embedded, flashsale/migrations
+          ]
+        side:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/auth/**"
+            - "${base-path}/internal/metrics/**"
+            - "${base-path}/internal/batch/**"
+            - "${base-path}/internal/embedded/**"
+            - "${base-path}/migrations/**"
+            - "!$test"
+          deny: *ours
+          allow: [flashsale/internal/sale]
+        sale-testenv:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/sale/**"
+            - "${base-path}/internal/testenv/**"
+            - "!$test"
+          deny: *ours
