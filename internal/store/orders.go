@@ -1,0 +1,139 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"maps"
+	"slices"
+
+	sq "github.com/Masterminds/squirrel"
+
+	"flashsale/internal/sale"
+)
+
+var (
+	// movingColumns are those that change after an order is settled.
+	movingColumns = []string{"status", "restocked", "version", "sku_version", "updated_us", "paid_us", "payment_reference"}
+	orderColumns  = append([]string{
+		"created_us", "id", "buyer_id", "sku_id", "idempotency_key", "quantity", "unit_price_minor", "currency", "failure", "expires_us",
+	}, movingColumns...)
+)
+
+func scanOrder(rows *sql.Rows) (*sale.Order, error) {
+	var o sale.Order
+	var price sql.NullInt64
+	var currency sql.NullString
+	err := rows.Scan((*int64)(&o.CreatedAt), &o.ID, &o.BuyerID, &o.SkuID, &o.Key, &o.Quantity, &price, &currency, &o.Failure, &o.ExpiresAt,
+		(*string)(&o.Status), &o.Restocked, &o.Version, &o.SkuVersion, (*int64)(&o.UpdatedAt), &o.PaidAt, &o.PaymentReference)
+	if price.Valid {
+		o.UnitPrice = &sale.Money{Minor: price.Int64, CurrencyCode: currency.String}
+	}
+	return &o, err
+}
+
+func orderValues(o *sale.Order) []any {
+	var price, currency, failure, reference any
+	if o.UnitPrice != nil {
+		price, currency = o.UnitPrice.Minor, o.UnitPrice.CurrencyCode
+	}
+	if o.Failure != nil {
+		failure = string(*o.Failure)
+	}
+	if o.PaymentReference != nil {
+		reference = *o.PaymentReference
+	}
+	return []any{int64(o.CreatedAt), o.ID, o.BuyerID, o.SkuID, o.Key, int64(o.Quantity), price, currency, failure, nullable(o.ExpiresAt),
+		string(o.Status), o.Restocked, int64(o.Version), o.SkuVersion, int64(o.UpdatedAt), nullable(o.PaidAt), reference}
+}
+
+func (r Reader) selectOrders(index string) sq.SelectBuilder {
+	return sq.Select(orderColumns...).From(r.dialect.indexed("orders", index))
+}
+
+// Orders gives those of the orders that are settled.
+func (r Reader) Orders(ctx context.Context, ids []string) (map[string]*sale.Order, error) {
+	return byKey(ctx, r, "orders", r.selectOrders("orders_id"), "id", ids, scanOrder, func(o *sale.Order) string { return o.ID })
+}
+
+// ListOrders gives up to limit orders, newest first, from just after a position or from the start.
+func (r Reader) ListOrders(ctx context.Context, filter sale.OrderFilter, after *sale.OrderPosition, limit int) ([]*sale.Order, error) {
+	query := sq.Select(orderColumns...).From("orders")
+	if filter.BuyerID != nil {
+		query = r.selectOrders("orders_once").Where("buyer_id = ?", *filter.BuyerID)
+	}
+	if filter.SkuID != nil {
+		query = query.Where("sku_id = ?", *filter.SkuID)
+	}
+	if filter.Status != nil {
+		query = query.Where(sq.Eq{"status": filter.Status})
+	}
+	if filter.UpdatedSince != nil {
+		query = query.Where("updated_us >= ?", int64(*filter.UpdatedSince))
+	}
+	if after != nil {
+		query = query.Where("created_us <= ? AND (created_us < ? OR id < ?)", int64(after.CreatedAt), int64(after.CreatedAt), after.ID)
+	}
+	return all(ctx, r, "orders", query.OrderBy("created_us DESC", "id DESC").Limit(uint64(limit)), scanOrder)
+}
+
+// SkuOrders gives up to limit of a SKU's orders, oldest first, from just after a position.
+func (r Reader) SkuOrders(ctx context.Context, skuID string, after sale.OrderPosition, limit int) ([]*sale.Order, error) {
+	return all(ctx, r, "orders", r.selectOrders("orders_sku").Where("sku_id = ?", skuID).
+		Where("created_us >= ? AND (created_us > ? OR id > ?)", int64(after.CreatedAt), int64(after.CreatedAt), after.ID).
+		OrderBy("created_us", "id").Limit(uint64(limit)), scanOrder)
+}
+
+// DueHold names a confirmed order whose time has run out.
+type DueHold struct{ OrderID, SkuID string }
+
+// DueHolds gives up to limit of them, the longest overdue first, apart from those of some SKUs.
+func (r Reader) DueHolds(ctx context.Context, now sale.Instant, exceptSkus []string, limit int) ([]DueHold, error) {
+	query := sq.Select("id", "sku_id").From(r.dialect.indexed("orders", "orders_due")).
+		Where("status = ? AND expires_us <= ?", string(sale.Confirmed), int64(now)).Where(sq.NotEq{"sku_id": exceptSkus}).
+		OrderBy("expires_us").Limit(uint64(limit))
+	return all(ctx, r, "orders", query, func(rows *sql.Rows) (h DueHold, err error) {
+		err = rows.Scan(&h.OrderID, &h.SkuID)
+		return h, err
+	})
+}
+
+// Holder is a buyer of one SKU.
+type Holder struct{ BuyerID, SkuID string }
+
+// Held gives the units that count against each holder's limit. Those with none are left out.
+func (r Reader) Held(ctx context.Context, holders []Holder) (map[Holder]int, error) {
+	held := make(map[Holder]int, len(holders))
+	for chunk := range slices.Chunk(holders, chunkSize) {
+		buyers := map[string][]string{}
+		for _, h := range chunk {
+			buyers[h.SkuID] = append(buyers[h.SkuID], h.BuyerID)
+		}
+		var anyOf sq.Or
+		for skuID := range maps.Keys(buyers) {
+			anyOf = append(anyOf, sq.Eq{"sku_id": skuID, "buyer_id": buyers[skuID]})
+		}
+		query := sq.Select("buyer_id", "sku_id", "SUM(quantity)").From(r.dialect.indexed("orders", "orders_once")).
+			Where(anyOf).Where(sq.Eq{"status": []string{string(sale.Confirmed), string(sale.Paid)}}).GroupBy("buyer_id", "sku_id")
+		err := r.each(ctx, "orders", query, func(rows *sql.Rows) error {
+			var h Holder
+			var units int
+			err := rows.Scan(&h.BuyerID, &h.SkuID, &units)
+			held[h] = units
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return held, nil
+}
+
+// CreateOrders writes newly settled orders. One that exists is ErrDuplicate.
+func (tx *Tx) CreateOrders(orders []*sale.Order) {
+	insert(tx, "orders", orderColumns, orders, orderValues)
+}
+
+// UpdateOrders writes later versions of orders. An upsert is the one statement that gives each row its own values.
+func (tx *Tx) UpdateOrders(orders []*sale.Order) {
+	insert(tx, "orders", orderColumns, orders, orderValues, movingColumns...)
+}
