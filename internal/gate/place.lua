@@ -1,0 +1,94 @@
+-- Judges a batch of orders, takes the units of those that pass, and queues them.
+-- A sold-out SKU costs one HMGET for the whole batch, which also finds its winners' retries.
+-- KEYS: queue, pending, unchecked, then the gates
+-- ARGV: epoch, the queue's cap; then for each gate: SKU id, count,
+--       and for each of its orders: id, buyer, key, quantity, acceptedAt
+-- Returns for each order: ACCEPTED, SETTLED, 'PENDING quantity acceptedAt', NO_GATE, FULL or a refusal's
+-- code. The code ends in '?' if the order could be in SQL without the gate knowing.
+local cap = tonumber(ARGV[2])
+local verdicts, entries, checks = {}, {}, {}
+local room
+local at = 3
+
+for k = 4, #KEYS do
+  local gate, sku, count = KEYS[k], ARGV[at], tonumber(ARGV[at + 1])
+  at = at + 2
+  local names, values = read(gate, at, count)
+  if not values or values[OPEN] ~= '1' then
+    for _ = 1, count do
+      verdicts[#verdicts + 1] = 'NO_GATE'
+    end
+  else
+    local used, flight = number(values[USED]) or 0, number(values[FLIGHT]) or 0
+    local total, taken, limit = number(values[TOTAL]) or 0, number(values[TAKEN]) or 0, number(values[LIMIT])
+    local state, starts, ends = values[STATE], number(values[STARTS]), number(values[ENDS])
+    local whole = number(values[HEARD]) == number(values[SUM])
+    local changed, accepted, refused = {}, false, false
+
+    for i = 1, count do
+      local a, f = at + 5 * (i - 1), #META + 2 * i
+      local order, buyer = names[f - 1], names[f]
+      local known = changed[order] or values[f - 1]
+      local verdict
+      if known then
+        local terms = string.match(known, '^0 %d+ (%d+ %d+)$')
+        verdict = terms and 'PENDING ' .. terms or 'SETTLED'
+      else
+        local quantity, now = tonumber(ARGV[a + 3]), tonumber(ARGV[a + 4])
+        local held = changed[buyer] or number(values[f]) or 0
+        local sure = whole
+        if state == 'ARCHIVED' or (ends and now >= ends) then
+          verdict = 'ENDED'
+        elseif state == 'PAUSED' then
+          verdict = 'PAUSED'
+        elseif starts and now < starts then
+          verdict = 'NOT_STARTED'
+        elseif limit and held + quantity > limit then
+          -- A pending order may stand where SQL has one that was placed past the gate.
+          verdict, sure = 'LIMIT_EXCEEDED', whole and flight == 0
+        -- Not taken + flight: a newer row can arrive before the facts of the orders that it counts.
+        elseif quantity > total - math.max(used, taken) then
+          verdict, sure = 'SOLD_OUT', whole and flight == 0
+        end
+
+        if verdict then
+          refused = true
+          verdict = sure and verdict or verdict .. '?'
+        else
+          room = room or cap - redis.call('XLEN', queue)
+          if room <= 0 then
+            verdict = 'FULL'
+          else
+            verdict, accepted, room = 'ACCEPTED', true, room - 1
+            used, flight = used + quantity, flight + quantity
+            changed[order] = '0 ' .. ARGV[a + 3] .. ' ' .. ARGV[a + 3] .. ' ' .. ARGV[a + 4]
+            changed[buyer] = held + quantity
+            entries[#entries + 1] = ARGV[a]
+            entries[#entries + 1] = redis.call('XADD', queue, '*', 'sku', sku, 'quantity', ARGV[a + 3],
+              'id', ARGV[a], 'buyer', ARGV[a + 1], 'key', ARGV[a + 2], 'at', ARGV[a + 4])
+          end
+        end
+      end
+      verdicts[#verdicts + 1] = verdict
+    end
+
+    if accepted then
+      changed.used, changed.flight = used, flight
+      write(gate, changed)
+    end
+    if accepted or refused then
+      -- The reconciler looks first at the gates that turn buyers away.
+      checks[#checks + 1] = refused and '0' or '1'
+      checks[#checks + 1] = sku
+    end
+  end
+  at = at + 5 * count
+end
+
+if #entries > 0 then
+  redis.call('HSET', pending, unpack(entries))
+end
+if #checks > 0 then
+  redis.call('ZADD', unchecked, 'LT', unpack(checks))
+end
+return verdicts
