@@ -1,0 +1,123 @@
+package orders
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"flashsale/internal/gate"
+	"flashsale/internal/metrics"
+	"flashsale/internal/sale"
+)
+
+// Request is a buyer's wish for some units.
+type Request struct {
+	SkuID          string
+	Quantity       int
+	IdempotencyKey string
+	// Wait asks for the answer after the commit.
+	Wait bool
+}
+
+func (r Request) check() *sale.UserError {
+	switch {
+	case r.Quantity < 1 || r.Quantity > sale.MaxQuantity:
+		return sale.Invalid("quantity", "An order is for 1 to %d units.", sale.MaxQuantity)
+	case r.IdempotencyKey == "" || len(r.IdempotencyKey) > sale.MaxKeyBytes:
+		return sale.Invalid("idempotencyKey", "A key has 1 to %d bytes.", sale.MaxKeyBytes)
+	case !sale.ValidSkuID(r.SkuID):
+		return sale.Refusal(sale.NotFound, "skuId")
+	}
+	return nil
+}
+
+// Place orders some units. The same buyer, SKU and key always give the same order.
+func (s *Service) Place(ctx context.Context, buyerID string, request Request) (Result, error) {
+	if problem := request.check(); problem != nil {
+		return counted("place", Result{Problem: problem.Under("input")}, nil)
+	}
+	order := s.monitor.Link.NewOrder(buyerID, request.SkuID, request.IdempotencyKey, request.Quantity, s.monitor.Now())
+	out := s.place(ctx, order, request.Wait || s.config.Volatile)
+	result := Result{Order: out.order}
+	switch {
+	case out.err != nil:
+	case out.refusal == sale.NotFound:
+		result = refused(sale.NotFound, "input", "skuId")
+	case out.order == nil:
+		result = refused(out.refusal)
+	case out.order.Quantity != request.Quantity:
+		result = refused(sale.IdempotencyConflict, "input", "idempotencyKey")
+	case out.order.Failure != nil:
+		result.Problem = sale.Refusal(*out.order.Failure)
+	}
+	return counted("place", result, out.err)
+}
+
+func (s *Service) place(ctx context.Context, order *sale.Order, wait bool) outcome {
+	if s.writer.full() {
+		return outcome{err: sale.ErrUnavailable}
+	}
+	switch verdict := s.gates.Place(order); verdict.Outcome {
+	case gate.Accepted:
+		j := s.writer.submit(&job{order: order, origin: accepted})
+		if !wait {
+			return outcome{order: order}
+		}
+		return s.awaitAccepted(ctx, j, patience)
+
+	case gate.StillPending:
+		// Its own node may have died, or may have committed it and already said so. This node's writer finds out.
+		order.Quantity, order.CreatedAt, order.UpdatedAt = verdict.Quantity, verdict.AcceptedAt, verdict.AcceptedAt
+		j := s.writer.submit(&job{order: order, origin: queued})
+		if !wait {
+			return s.awaitAccepted(ctx, j, time.Second)
+		}
+		return s.awaitAccepted(ctx, j, patience)
+
+	case gate.Settled:
+		found, err := s.settled.Find(ctx, order.ID)
+		if err != nil || found[order.ID] != nil {
+			return outcome{order: found[order.ID], err: err}
+		}
+		return s.placeDirectly(ctx, order, direct, "gate_ahead")
+
+	case gate.Refused:
+		if !verdict.Unsure && !s.monitor.Link.InDoubt() {
+			return outcome{refusal: verdict.Reason}
+		}
+		found, err := s.settled.Find(ctx, order.ID)
+		return outcome{order: found[order.ID], refusal: verdict.Reason, err: err}
+
+	case gate.Full:
+		return outcome{err: sale.ErrUnavailable}
+	case gate.NoGate:
+		return s.placeDirectly(ctx, order, direct, "no_gate")
+	case gate.NotAsked:
+		turn, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		if s.withoutRedis.Wait(turn) != nil {
+			return outcome{err: sale.ErrUnavailable}
+		}
+		return s.placeDirectly(ctx, order, direct, "redis_down")
+	default:
+		return s.placeDirectly(ctx, order, uncertain, "no_reply")
+	}
+}
+
+// awaitAccepted answers PENDING if the commit takes too long.
+func (s *Service) awaitAccepted(ctx context.Context, j *job, limit time.Duration) outcome {
+	out := j.await(ctx, limit)
+	if errors.Is(out.err, errStillWaiting) && !s.config.Volatile {
+		return outcome{order: j.order}
+	}
+	return out
+}
+
+// placeDirectly never answers PENDING: no other node knows of the order, and a refusal may leave no trace to ask about.
+func (s *Service) placeDirectly(ctx context.Context, order *sale.Order, from origin, reason string) outcome {
+	metrics.Direct.WithLabelValues(reason).Inc()
+	if !s.monitor.SQLUp() {
+		return outcome{err: sale.ErrUnavailable}
+	}
+	return s.writer.submit(&job{order: order, origin: from}).await(ctx, patience)
+}

@@ -1,0 +1,63 @@
+package orders
+
+import (
+	"context"
+
+	"flashsale/internal/sale"
+	"flashsale/internal/store"
+)
+
+// Find gives an order, settled or pending; nil if there is none. The caller checks who may see it.
+func (s *Service) Find(ctx context.Context, id string) (*sale.Order, error) {
+	if _, valid := s.monitor.Link.OrderPartition(id); !valid {
+		return nil, nil
+	}
+	// SQL is asked first, because a committed order stays in the queue for a moment.
+	found, err := s.settled.Find(ctx, id)
+	if found[id] != nil {
+		return found[id], nil
+	}
+	if order := s.writer.pendingOrder(id); order != nil {
+		return order, nil
+	}
+	if err == nil || !s.monitor.Link.InDoubt() {
+		if order, _ := s.gates.Pending(id); order != nil {
+			return order, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	// It may have been committed, and left the queue, between the two looks.
+	if found, err = s.settled.Find(ctx, id); err != nil || found[id] != nil {
+		return found[id], err
+	}
+	found, err = s.unwritable.Find(ctx, id)
+	return found[id], err
+}
+
+// List gives up to first settled orders, newest first, and whether more follow.
+func (s *Service) List(ctx context.Context, filter sale.OrderFilter, first int, after *sale.OrderPosition) (orders []*sale.Order, more bool, err error) {
+	if !s.monitor.SQLUp() {
+		return nil, false, sale.ErrUnavailable
+	}
+	orders, err = s.store.ListOrders(ctx, filter, after, first+1)
+	return orders[:min(first, len(orders))], len(orders) > first, err
+}
+
+// Held gives the units that count against a buyer's limit for each of the SKUs.
+func (s *Service) Held(ctx context.Context, buyerID string, skuIDs []string) ([]int, error) {
+	if !s.monitor.SQLUp() {
+		return nil, sale.ErrUnavailable
+	}
+	holders := make([]store.Holder, len(skuIDs))
+	for i, skuID := range skuIDs {
+		holders[i] = store.Holder{BuyerID: buyerID, SkuID: skuID}
+	}
+	held, err := s.store.Held(ctx, holders)
+	units := make([]int, len(holders))
+	for i, holder := range holders {
+		units[i] = held[holder]
+	}
+	return units, err
+}
