@@ -1,0 +1,40 @@
+schema: [schema.graphqls]
+exec:
+  filename: graph/generated.go
+  package: graph
+model:
+  filename: graph/generated_models.go
+  package: graph
+skip_mod_tidy: true
+skip_validation: true
+omit_complexity: true
+omit_getters: true
+omit_root_models: true
+nullable_input_omittable: true
+
+models:
+  ID: { model: [github.com/99designs/gqlgen/graphql.ID] }
+  Int: { model: [github.com/99designs/gqlgen/graphql.Int] }
+  DateTime: { model: [flashsale/graph/scalars.DateTime] }
+  Decimal: { model: [flashsale/graph/scalars.Decimal] }
+  Money: { model: [flashsale/internal/sale.Money] }
+  MoneyInput: { model: [flashsale/internal/sale.Price] }
+  Sku:
+    model: [flashsale/internal/sale.Sku]
+    fields:
+      status: { resolver: true }
+  SkuState: { model: [flashsale/internal/sale.SkuState] }
+  SkuStatus: { model: [flashsale/internal/sale.SkuStatus] }
+  SkuFilter: { model: [flashsale/internal/catalog.Filter] }
+  SkuConnection: { model: [flashsale/graph/paging.SkuConnection] }
+  SkuEdge: { model: [flashsale/graph/paging.SkuEdge] }
+  Order: { model: [flashsale/internal/sale.Order] }
+  OrderStatus: { model: [flashsale/internal/sale.OrderStatus] }
+  OrderFilter: { model: [flashsale/internal/sale.OrderFilter] }
+  OrderConnection: { model: [flashsale/graph/paging.OrderConnection] }
+  OrderEdge: { model: [flashsale/graph/paging.OrderEdge] }
+  OrderPayload: { model: [flashsale/internal/orders.Result] }
+  PageInfo: { model: [flashsale/graph/paging.PageInfo] }
+  PlaceOrderInput: { model: [flashsale/internal/orders.Request] }
+  UserError: { model: [flashsale/internal/sale.UserError] }
+  ErrorCode: { model: [flashsale/internal/sale.ErrorCode] }

@@ -1,0 +1,46 @@
+package graph
+
+import (
+	"context"
+	"time"
+
+	"github.com/vikstrous/dataloadgen"
+
+	"flashsale/internal/auth"
+	"flashsale/internal/cache"
+	"flashsale/internal/sale"
+)
+
+// loaders gather one operation's misses into batches. Resolvers look in the process cache first, so a hit never
+// waits. They keep no values: each mutation field and each event of a subscription must see the present state.
+type loaders struct {
+	skus         *dataloadgen.Loader[cache.Want, *sale.Sku]
+	descriptions *dataloadgen.Loader[cache.Want, *sale.Description]
+	// held is the caller's units of each SKU.
+	held *dataloadgen.Loader[string, int]
+}
+
+// loadersOf makes the loaders at an operation's first miss; most operations have none.
+func loadersOf(ctx context.Context) *loaders {
+	op := operationOf(ctx)
+	op.once.Do(func() {
+		op.loaders = &loaders{
+			skus:         newLoader(op.root.Catalog.Skus),
+			descriptions: newLoader(op.root.Catalog.Descriptions),
+			held: newLoader(func(ctx context.Context, skuIDs []string) ([]int, error) {
+				return op.root.Orders.Held(ctx, auth.From(ctx).Caller.BuyerID, skuIDs)
+			}),
+		}
+	})
+	return op.loaders
+}
+
+func newLoader[K comparable, V any](fetch func(context.Context, []K) ([]V, error)) *dataloadgen.Loader[K, V] {
+	return dataloadgen.NewLoader(func(ctx context.Context, keys []K) ([]V, []error) {
+		values, err := fetch(ctx, keys)
+		if err != nil {
+			return nil, []error{err}
+		}
+		return values, nil
+	}, dataloadgen.WithoutCache(), dataloadgen.WithWait(time.Millisecond), dataloadgen.WithBatchCapacity(100))
+}

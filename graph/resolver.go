@@ -1,0 +1,31 @@
+// Package graph is the GraphQL API: generated code, thin resolvers and loaders.
+package graph
+
+//go:generate go tool gqlgen generate
+
+import (
+	"flashsale/internal/catalog"
+	"flashsale/internal/orders"
+	"flashsale/internal/sale"
+)
+
+// Resolver translates between the schema and the services.
+type Resolver struct {
+	Catalog *catalog.Catalog
+	Orders  *orders.Service
+	Clock   sale.Clock
+}
+
+type (
+	queryResolver        struct{ root *Resolver }
+	mutationResolver     struct{ root *Resolver }
+	subscriptionResolver struct{ root *Resolver }
+	skuResolver          struct{ root *Resolver }
+	orderResolver        struct{ root *Resolver }
+)
+
+func (r *Resolver) Query() QueryResolver               { return queryResolver{r} }
+func (r *Resolver) Mutation() MutationResolver         { return mutationResolver{r} }
+func (r *Resolver) Subscription() SubscriptionResolver { return subscriptionResolver{r} }
+func (r *Resolver) Sku() SkuResolver                   { return skuResolver{r} }
+func (r *Resolver) Order() OrderResolver               { return orderResolver{r} }

@@ -1,0 +1,66 @@
+package graph
+
+import (
+	"context"
+	"errors"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/99designs/gqlgen/graphql/handler/transport"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"flashsale/internal/metrics"
+	"flashsale/internal/sale"
+)
+
+// stream runs a source in a goroutine of its own. A slow client holds up that goroutine, and nothing else.
+func stream[T any](ctx context.Context, source func(context.Context, func(*T) bool) error) <-chan *T {
+	events := make(chan *T)
+	metrics.Subscriptions.Inc()
+	go func() {
+		defer metrics.Subscriptions.Dec()
+		defer close(events)
+		operationOf(ctx).ended <- source(ctx, func(event *T) bool {
+			select {
+			case events <- event:
+				return true
+			case <-ctx.Done():
+				return false
+			}
+		})
+	}()
+	return events
+}
+
+type socketKey struct{}
+
+// OnSocket marks a WebSocket's context, where a subscription ends with the protocol's own error message.
+func OnSocket(ctx context.Context) context.Context { return context.WithValue(ctx, socketKey{}, true) }
+
+// withLastError tells the client why a stream stopped, which gqlgen would report as complete.
+func (op *operation) withLastError(next graphql.ResponseHandler) graphql.ResponseHandler {
+	over := false
+	return func(ctx context.Context) *graphql.Response {
+		if over {
+			return nil
+		}
+		if response := next(ctx); response != nil {
+			return response
+		}
+		over = true
+		var reason error
+		if cause, ok := errors.AsType[*sale.UserError](context.Cause(ctx)); ok {
+			reason = cause
+		} else if len(op.ended) > 0 {
+			reason = <-op.ended
+		}
+		switch {
+		case reason == nil:
+			return nil
+		case ctx.Value(socketKey{}) == nil:
+			return &graphql.Response{Errors: gqlerror.List{Present(ctx, reason)}}
+		case ctx.Err() == nil: // Otherwise the socket is closing, and its close code says why.
+			transport.AddSubscriptionError(ctx, Present(ctx, reason))
+		}
+		return nil
+	}
+}

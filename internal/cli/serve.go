@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"time"
+
+	"flashsale/internal/app"
+	"flashsale/internal/auth"
+	"flashsale/internal/catalog"
+)
+
+// linkLifetime is that of the tokens in the links that start-up prints.
+const linkLifetime = 24 * time.Hour
+
+type serveCommand struct{}
+
+func (serveCommand) Run(ctx context.Context, s *settings) (err error) {
+	config := app.Config{Policy: catalog.Policy(s.InvalidateOnOrder), OrderTimeout: s.OrderTimeout}
+	if config.Stores, err = s.stores(); err != nil {
+		return err
+	}
+	if err := oneOf("INVALIDATE_ON_ORDER", config.Policy, catalog.PolicyItem, catalog.PolicyAll, catalog.PolicyNone); err != nil {
+		return err
+	}
+	if s.OrderTimeout < time.Second {
+		return app.SettingError("ORDER_TIMEOUT", errors.New("it is at least 1s"))
+	}
+
+	if config.Listener, err = net.Listen("tcp", s.Addr); err != nil {
+		return app.SettingError("ADDR", err)
+	}
+	address := config.Listener.Addr().(*net.TCPAddr)
+	if config.Stores.Embedded() && !address.IP.IsLoopback() && !s.Embedded {
+		return app.SettingError("ADDR", fmt.Errorf("%s is not loopback, and FLASHSALE_MYSQL_DSN and FLASHSALE_REDIS_URL are not set. "+
+			"Set them, or set FLASHSALE_EMBEDDED=true to sell from the folder %s", s.Addr, s.DataDir))
+	}
+	if config.Ops, err = net.Listen("tcp", s.OpsAddr); err != nil {
+		if s.OpsAddr != defaultOpsAddr {
+			return app.SettingError("OPS_ADDR", err)
+		}
+		slog.Warn("metrics are not served: set FLASHSALE_OPS_ADDR to a free address", "error", err)
+	}
+	if config.Tokens, err = s.tokens(); err != nil {
+		return err
+	}
+	config.Demo = config.Stores.Embedded() && address.IP.IsLoopback() && s.JWTSecret == ""
+	config.Ready = func(demo bool) {
+		slog.Info("serving", "addr", address.String(), "embedded", config.Stores.Embedded())
+		if config.Demo {
+			greet("http://"+address.String(), config.Tokens, demo)
+		}
+	}
+	return app.Serve(ctx, config)
+}
+
+// greet prints tokens, so it is only for a shop on loopback with a secret of its own making: elsewhere they would land in shared logs.
+func greet(base string, tokens *auth.Tokens, demo bool) {
+	buyer, _ := tokens.Issue("demo-buyer", nil, linkLifetime) // Only a bad subject fails.
+	staff, _ := tokens.Issue("admin", []string{auth.ScopeAdmin}, linkLifetime)
+	fmt.Printf("\nThe API is at %[1]s/graphql\n\nPlayground, as a buyer:\n  %[1]s/playground#token=%[2]s\n\nPlayground, as staff:\n  %[1]s/playground#token=%[3]s\n\n", base, buyer, staff)
+	if demo {
+		fmt.Printf("Place an order (the same key gives the same order):\n"+
+			`  curl %s/graphql -H 'Content-Type: application/json' -H 'Authorization: Bearer %s' `+
+			`-d '{"query":"mutation { placeOrder(input: {skuId: \"%s\", idempotencyKey: \"first-order\"}) { order { id status total { amount currencyCode } } errors { code message } } }"}'`+
+			"\n\n", base, buyer, app.DemoSkuID)
+	}
+}

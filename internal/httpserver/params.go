@@ -1,0 +1,85 @@
+package httpserver
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+
+	"github.com/99designs/gqlgen/graphql"
+)
+
+// requestError is a request that is not GraphQL over HTTP at all.
+type requestError struct {
+	status  int
+	message string
+}
+
+func malformed(format string, args ...any) *requestError {
+	return &requestError{http.StatusBadRequest, fmt.Sprintf(format, args...)}
+}
+
+// readInput gives the part of a request that says what is asked: a POST's body or a GET's query string.
+func readInput(w http.ResponseWriter, r *http.Request, into *bytes.Buffer) *requestError {
+	switch r.Method {
+	case http.MethodGet:
+		into.WriteString(r.URL.RawQuery)
+		return nil
+	case http.MethodPost:
+	default:
+		w.Header().Set("Allow", "GET, POST")
+		return &requestError{http.StatusMethodNotAllowed, "Use GET or POST."}
+	}
+	if contentType := r.Header.Get("Content-Type"); contentType != plainJSON {
+		if mediaType, _, _ := mime.ParseMediaType(contentType); mediaType != plainJSON {
+			return &requestError{http.StatusUnsupportedMediaType, "Send the header `Content-Type: application/json`."}
+		}
+	}
+	_, err := into.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return &requestError{http.StatusRequestEntityTooLarge, fmt.Sprintf("A request has at most %d bytes.", maxBodyBytes)}
+	} else if err != nil {
+		return malformed("The body could not be read.")
+	}
+	return nil
+}
+
+func parseParams(method string, input []byte) (*graphql.RawParams, *requestError) {
+	params := &graphql.RawParams{}
+	if method == http.MethodPost {
+		if err := decodeJSON(input, params); err != nil {
+			return nil, malformed("The body is not a JSON object of query, variables and operationName: %.200s", err.Error())
+		}
+	} else {
+		values, err := url.ParseQuery(string(input))
+		if err != nil {
+			return nil, malformed("The query string cannot be read: %.200s", err.Error())
+		}
+		params.Query, params.OperationName = values.Get("query"), values.Get("operationName")
+		for name, into := range map[string]*map[string]any{"variables": &params.Variables, "extensions": &params.Extensions} {
+			if text := values.Get(name); text != "" && decodeJSON([]byte(text), into) != nil {
+				return nil, malformed("The parameter %s is not a JSON object.", name)
+			}
+		}
+	}
+	if params.Query == "" {
+		return nil, malformed("The request has no query. To explore the API, open /playground.")
+	}
+	return params, nil
+}
+
+func decodeJSON(text []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	err := decoder.Decode(into)
+	if err == nil && len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
+		return errors.New("more text follows it")
+	} else if errors.Is(err, io.EOF) {
+		return errors.New("it is empty")
+	}
+	return err
+}

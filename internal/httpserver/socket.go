@@ -1,0 +1,90 @@
+package httpserver
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/99designs/gqlgen/graphql/handler/transport"
+	"github.com/coder/websocket"
+
+	"flashsale/graph"
+	"flashsale/internal/sale"
+)
+
+// closeForbidden is graphql-transport-ws's code for a refused token. Its clients reconnect with a new one.
+const closeForbidden = 4403
+
+func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
+	s.sockets.Add(1)
+	defer s.sockets.Done()
+	ctx, cancel := context.WithCancel(graphql.StartOperationTrace(graph.OnSocket(r.Context())))
+	defer cancel()
+	conn := &socket{}
+	defer func() {
+		if conn.socketConn != nil {
+			_ = conn.Close()
+		}
+	}()
+	transport.Websocket{
+		Implementation:        conn,
+		InitTimeout:           10 * time.Second,
+		KeepAlivePingInterval: keepAlive,
+		PingPongInterval:      keepAlive,
+		PayloadReadLimit:      new(int64(maxBodyBytes)),
+		InitFunc: func(ctx context.Context, payload transport.InitPayload) (context.Context, *transport.InitPayload, error) {
+			authorization := payload.Authorization()
+			if authorization == "" {
+				authorization = r.Header.Get("Authorization")
+			}
+			identity := s.identify(authorization)
+			ctx, refuse := s.streamContext(ctx, identity)
+			if identity.Err != nil {
+				refuse(graph.Unauthenticated(identity.Err))
+			}
+			conn.session.Store(&ctx)
+			return ctx, nil, identity.Err
+		},
+	}.Do(w, r.WithContext(ctx), s.exec)
+}
+
+type socketConn interface {
+	transport.WebsocketConn
+	transport.WebsocketReadLimiter
+	transport.WebsocketReadDeadliner
+}
+
+// socket is one connection. It adds to gqlgen's a write deadline, and close codes that say why.
+type socket struct {
+	socketConn
+	session atomic.Pointer[context.Context]
+}
+
+func (c *socket) Accept(w http.ResponseWriter, r *http.Request, options transport.WebsocketAcceptOptions) (transport.WebsocketConn, error) {
+	conn, err := transport.CoderWebsocketImplementation{}.Accept(w, r, options)
+	if err != nil {
+		return nil, err
+	}
+	c.socketConn = conn.(socketConn)
+	return c, nil
+}
+
+func (c *socket) WriteJSON(message any) error {
+	stuck := time.AfterFunc(writeTimeout, func() { _ = c.Close() })
+	defer stuck.Stop()
+	return c.socketConn.WriteJSON(message)
+}
+
+func (c *socket) WriteClose(code int, reason string) error {
+	if session := c.session.Load(); session != nil {
+		if cause, ok := errors.AsType[*sale.UserError](context.Cause(*session)); ok && cause.Code == graph.CodeUnauthenticated {
+			code, reason = closeForbidden, graph.CodeUnauthenticated
+		} else if ok {
+			code, reason = int(websocket.StatusGoingAway), cause.Message
+		}
+	}
+	return c.socketConn.WriteClose(code, reason)
+}
