@@ -17,7 +17,9 @@ type ledger struct {
 	jobs []*job
 	// blocked is the jobs whose SKU another transaction holds.
 	blocked []*job
-	now     sale.Instant
+	// unlocked is the SKUs as read without a lock, if locked rows are passed over.
+	unlocked map[string]*sale.Sku
+	now      sale.Instant
 
 	skus map[string]*sale.Sku
 	// before is the changed SKUs as they were read.
@@ -84,13 +86,12 @@ func (l *ledger) lock(ctx context.Context, tx *store.Tx, jobs []*job, skipLocked
 		return err
 	}
 	// The plain read tells a locked row from one that does not exist.
-	existing, err := tx.Skus(ctx, ids)
-	if err != nil {
+	if l.unlocked, err = tx.Skus(ctx, ids); err != nil {
 		return err
 	}
 	l.skus, err = tx.LockFreeSkus(ids)
 	for _, j := range jobs {
-		if l.skus[j.order.SkuID] == nil && existing[j.order.SkuID] != nil {
+		if l.skus[j.order.SkuID] == nil && l.unlocked[j.order.SkuID] != nil {
 			l.blocked = append(l.blocked, j)
 		} else {
 			l.jobs = append(l.jobs, j)

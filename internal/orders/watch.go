@@ -28,7 +28,7 @@ func (s *Service) WatchOne(id string, allowed func(*sale.Order) bool) Stream {
 	watcher := s.hub.Watch(events.Topic{OrderID: id})
 	return func(ctx context.Context, send func(*sale.Order) bool) error {
 		defer watcher.Close()
-		unknown := time.NewTimer(s.config.Timeout + patience)
+		unknown := time.NewTicker(s.config.Timeout + patience)
 		defer unknown.Stop()
 		version := -1
 		var readIn *link.Period
@@ -63,7 +63,7 @@ func (s *Service) WatchOne(id string, allowed func(*sale.Order) bool) Stream {
 			case <-unknown.C:
 				if version < 0 && !s.monitor.SQLUp() {
 					return sale.ErrUnavailable
-				} else if version < 0 {
+				} else if version < 0 || (version == 0 && s.vanished(ctx, id)) {
 					return sale.Refusal(sale.NotFound)
 				}
 			case <-ctx.Done():
@@ -71,6 +71,12 @@ func (s *Service) WatchOne(id string, allowed func(*sale.Order) bool) Stream {
 			}
 		}
 	}
+}
+
+// vanished reports whether a pending order was lost along with its node and its queue, so that no news of it will come.
+func (s *Service) vanished(ctx context.Context, id string) bool {
+	order, err := s.Find(ctx, id)
+	return order == nil && err == nil && !s.monitor.Link.InDoubt()
 }
 
 // WatchAll streams later changes to a buyer's orders or, with no buyer, to everyone's. The stream must be run.

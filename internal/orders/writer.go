@@ -41,6 +41,8 @@ type writer struct {
 	skipLockedUntil time.Time
 	parked          []*job
 	unparkAt        time.Time
+	// firstBlockedAt is the version at which each SKU was first passed over.
+	firstBlockedAt map[string]int64
 }
 
 func newWriter(config Config, monitor *deployment.Monitor, gates *gate.Gates, hook *outbox.Hook) *writer {
@@ -122,7 +124,7 @@ func (w *writer) write(ctx context.Context, jobs []*job) (left []*job, err error
 	case errors.Is(err, store.ErrDuplicate) && !allLookedUp:
 		return w.write(ctx, jobs)
 	case errors.Is(err, store.ErrLocked):
-		w.skipLockedUntil = time.Now().Add(time.Second)
+		w.skipLockedUntil, w.firstBlockedAt = time.Now().Add(time.Second), map[string]int64{}
 		return jobs, err
 	case errors.Is(err, sale.ErrUnavailable):
 		return jobs, err
@@ -179,19 +181,26 @@ func (w *writer) commit(ctx context.Context, jobs []*job) error {
 		}
 	}
 	answerable <- afterRedis
-	w.park(l.blocked)
+	w.park(l)
 	w.observe(l)
 	return nil
 }
 
-func (w *writer) park(jobs []*job) {
-	if len(jobs) == 0 {
+func (w *writer) park(l *ledger) {
+	if len(l.blocked) == 0 {
 		return
 	}
 	if len(w.parked) == 0 {
 		w.unparkAt = time.Now().Add(parkedFor)
 	}
-	w.parked, w.skipLockedUntil = append(w.parked, jobs...), time.Now().Add(time.Second)
+	w.parked = append(w.parked, l.blocked...)
+	for _, j := range l.blocked {
+		// A row whose version moves is only busy. Passing over it for good would lose every turn to the nodes that queue for it.
+		sku := l.unlocked[j.order.SkuID]
+		if first := w.firstBlockedAt[sku.ID]; first == 0 || first == sku.Version {
+			w.firstBlockedAt[sku.ID], w.skipLockedUntil = sku.Version, time.Now().Add(time.Second)
+		}
+	}
 }
 
 func (w *writer) observe(l *ledger) {
