@@ -16,6 +16,7 @@ const storage = {
   setItem: (key, value) => remember(key, tabKeys.has(key) ? null : value),
   removeItem: (key) => remember(key, null),
   clear: () => forgetAll("graphiql:"),
+  // Only read to word an error from setItem, which never throws here.
   length: 0,
 };
 

@@ -1,7 +1,9 @@
 /** @typedef {{query: string, variables: string}} Tab */
 
-const listSkus = `# Press the play button, or Ctrl-Enter. Each tab above is an example.
-# Anyone may read the catalog.
+// GraphiQL does not wrap lines, and on a laptop its editor shows about 50 columns.
+
+const listSkus = `# Press the play button, or Ctrl-Enter.
+# Each tab above is an example.
 query ListSkus {
   serverTime
   skus(first: 20) {
@@ -19,12 +21,16 @@ query ListSkus {
 }
 `;
 
-const placeOrder = `# Needs the buyer link.
-# Running this again returns the same order: the key under Variables
-# makes a retry harmless. For another order, change the key or reload.
+const placeOrder = `# Needs the buyer link. Running this again returns
+# the same order: its key makes a retry harmless.
+# For another order, change the key or reload.
 mutation PlaceOrder($key: String!) {
   placeOrder(
-    input: { skuId: "demo-1-sticker", quantity: 1, idempotencyKey: $key }
+    input: {
+      skuId: "demo-1-sticker"
+      quantity: 1
+      idempotencyKey: $key
+    }
   ) {
     order {
       id
@@ -32,13 +38,14 @@ mutation PlaceOrder($key: String!) {
       total { amount currencyCode }
       sku { name stock }
     }
-    # A refusal, such as SOLD_OUT, is reported here.
+    # A refusal, such as SOLD_OUT, shows here.
     errors { code message }
   }
 }
 `;
 
-const myOrders = `# A buyer sees their own orders, and staff see everyone's. Newest first.
+const myOrders = `# Newest first. A buyer sees their own orders,
+# and staff see everyone's.
 query MyOrders {
   orders(first: 20) {
     nodes {
@@ -53,9 +60,9 @@ query MyOrders {
 }
 `;
 
-const watchMyOrders = `# Run this and stay on this tab: leaving it ends the subscription.
-# Then open the buyer link in a second window and run PlaceOrder there.
-# Each change to an order shows here as it happens.
+const watchMyOrders = `# Run this and stay on this tab: leaving it ends
+# the subscription. Then open the buyer link in
+# a second window and run PlaceOrder there.
 subscription WatchMyOrders {
   orderUpdated {
     id
@@ -66,8 +73,9 @@ subscription WatchMyOrders {
 }
 `;
 
-export const cancelOrder = `# Run PlaceOrder first, and its order's id is filled in under Variables.
-# Or paste an id from MyOrders. The units go back on sale.
+export const cancelOrder = `# Run PlaceOrder first, and its order's id is
+# filled in under Variables. Or paste an id from
+# MyOrders. The units go back on sale.
 mutation CancelOrder($id: ID!) {
   cancelOrder(id: $id) {
     order {
@@ -80,15 +88,18 @@ mutation CancelOrder($id: ID!) {
 }
 `;
 
-const createOrRestock = `# Needs the staff link.
-# The first run creates the SKU. To restock, raise total and run it again.
+const createOrRestock = `# Needs the staff link. This creates the SKU.
+# To restock, raise total and run it again.
 mutation CreateOrRestock {
   upsertSkus(
     input: [
       {
         id: "my-first-sku"
         name: "Enamel mug"
-        price: { amount: "12.50", currencyCode: "USD" }
+        price: {
+          amount: "12.50"
+          currencyCode: "USD"
+        }
         total: 50
         perBuyerLimit: 2
       }

@@ -39,13 +39,17 @@ function load(tag, { url, integrity }) {
   });
 }
 
+// One by one, because each needs the one before it and must not run if that failed.
+async function loadScripts() {
+  for (const file of config.scripts) await load(Object.assign(document.createElement("script"), { src: file.url }), file);
+}
+
 function loadGraphiQL() {
   // The name under which GraphiQL's dialogs look for the nonce of their style element.
   Object.assign(window, { __webpack_nonce__: config.styleNonce });
   return Promise.all([
     load(Object.assign(document.createElement("link"), { rel: "stylesheet", href: config.style.url }), config.style),
-    // Without async, they are fetched together but run in order.
-    ...config.scripts.map((file) => load(Object.assign(document.createElement("script"), { async: false, src: file.url }), file)),
+    loadScripts(),
   ]);
 }
 
