@@ -73,7 +73,8 @@ linters:
     #
     #   cli
     #   app
-    #   httpserver, web
+    #   httpserver
+    #   web
     #   graph
     #   audit
     #   orders
@@ -126,10 +127,23 @@ linters:
             flashsale/internal/auth, flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded,
             flashsale/migrations
           ]
-        httpserver-web:
+        httpserver:
           list-mode: lax
           files:
             - "${base-path}/internal/httpserver/**"
+            - "!$test"
+          deny: *ours
+          allow: [
+            flashsale/internal/web,
+            flashsale/graph, flashsale/internal/audit, flashsale/internal/orders, flashsale/internal/catalog,
+            flashsale/internal/webhook, flashsale/internal/outbox, flashsale/internal/deployment,
+            flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events, flashsale/internal/link,
+            flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth, flashsale/internal/metrics,
+            flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+          ]
+        web:
+          list-mode: lax
+          files:
             - "${base-path}/internal/web/**"
             - "!$test"
           deny: *ours
