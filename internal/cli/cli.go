@@ -20,6 +20,7 @@ type commands struct {
 	Serve   serveCommand   `cmd:"" default:"withargs" help:"Migrate, then serve. This is the default."`
 	Migrate migrateCommand `cmd:"" help:"Bring the database's tables up to date."`
 	Token   tokenCommand   `cmd:"" help:"Print a token."`
+	Audit   auditCommand   `cmd:"" help:"Check SQL and Redis for oversold or stranded stock."`
 	Resync  resyncCommand  `cmd:"" help:"Make every node rebuild its gates and caches from SQL."`
 }
 
