@@ -57,7 +57,7 @@ func Join(ctx context.Context, s *store.Store, client redis.UniversalClient, par
 	}
 	m.identity = pulse.RedisIdentity
 	m.Link = link.New(client, link.NewKeys(pulse.Deployment), pulse.Epoch)
-	m.Bus = events.NewBus(m.Link)
+	m.Bus = events.NewBus(m.Link, m)
 	return m, nil
 }
 
@@ -78,7 +78,7 @@ func (m *Monitor) Run(ctx context.Context) {
 	loops.Go(func() { batch.Every(ctx, redisInterval, "reach redis", m.watchRedis) })
 	batch.Every(ctx, sqlInterval, "reach sql", m.watchSQL)
 	loops.Wait()
-	m.Bus.Close()
+	m.Bus.Leave()
 	if m.SQLUp() {
 		// A last beat covers the last commits, should the database be restored while no node runs.
 		_, _ = m.watchSQL(context.WithoutCancel(ctx))
@@ -115,7 +115,9 @@ func (m *Monitor) watchSQL(ctx context.Context) (bool, error) {
 	beat, _ := m.redisBeat(m.Link.Run) // Without Redis there is nothing to compare, which a beat of 0 says.
 	pulse, err := m.compare(ctx, beat, "")
 	if err == nil && m.committed.Swap(false) {
-		err = m.beat(ctx, pulse)
+		if err = m.beat(ctx, pulse); err != nil {
+			m.Committed() // The beat is still owed.
+		}
 	}
 	return false, err
 }

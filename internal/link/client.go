@@ -29,8 +29,8 @@ func (debugLogger) Printf(ctx context.Context, format string, args ...any) {
 	slog.DebugContext(ctx, fmt.Sprintf(format, args...))
 }
 
-// NewClient makes a client that never repeats a command or a dial, and that obeys
-// deadlines: left alone, go-redis would hold a request for ten seconds. It does not connect yet.
+// NewClient makes a client that obeys deadlines and does not retry: left alone, go-redis would hold a request for ten
+// seconds. In a cluster it follows redirects, and may then send a script twice, which is harmless. It does not connect yet.
 func NewClient(address string, mode Mode) (redis.UniversalClient, error) {
 	if _, err := url.Parse(address); err != nil {
 		return nil, errors.New("it is not a valid URL") // The parser's message would show the password.
