@@ -61,6 +61,12 @@ func (s *Service) place(ctx context.Context, order *sale.Order, wait bool) outco
 	case gate.Accepted:
 		j := s.writer.submit(&job{order: order, origin: accepted})
 		if !wait {
+			if s.monitor.Bus.GatesInDoubt() {
+				// The gate may have taken a retry for a new order, and a settled order is never PENDING again.
+				if found, _ := s.settled.Find(ctx, order.ID); found[order.ID] != nil {
+					return outcome{order: found[order.ID]}
+				}
+			}
 			return outcome{order: order}
 		}
 		return s.awaitAccepted(ctx, j, patience)
@@ -82,7 +88,7 @@ func (s *Service) place(ctx context.Context, order *sale.Order, wait bool) outco
 		return s.placeDirectly(ctx, order, direct, "gate_ahead")
 
 	case gate.Refused:
-		if !verdict.Unsure && !s.monitor.Link.InDoubt() {
+		if !verdict.Unsure && !s.monitor.Bus.GatesInDoubt() {
 			return outcome{refusal: verdict.Reason}
 		}
 		found, err := s.settled.Find(ctx, order.ID)
@@ -119,5 +125,6 @@ func (s *Service) placeDirectly(ctx context.Context, order *sale.Order, from ori
 	if !s.monitor.SQLUp() {
 		return outcome{err: sale.ErrUnavailable}
 	}
+	defer s.monitor.Bus.OutlastPledge()
 	return s.writer.submit(&job{order: order, origin: from}).await(ctx, patience)
 }
