@@ -18,6 +18,7 @@ import (
 	"flashsale/internal/httpserver"
 	"flashsale/internal/orders"
 	"flashsale/internal/outbox"
+	"flashsale/internal/webhook"
 )
 
 // drainTimeout is longer than any mutation waits for its commit.
@@ -31,6 +32,8 @@ type Config struct {
 	Tokens        *auth.Tokens
 	Policy        catalog.Policy
 	OrderTimeout  time.Duration
+	// Webhooks is nil if they are off.
+	Webhooks *webhook.Endpoint
 	// Demo allows a demo catalog in an empty database.
 	Demo bool
 	// Ready is called when the node is about to serve, and told whether the demo's first SKU is there.
@@ -83,7 +86,11 @@ func newNode(stores *Stores, config Config) *node {
 	n := &node{Stores: stores, hook: outbox.NewHook(stores.SQL, stores.Monitor, gates)}
 	// The catalog listens first, so that a subscriber's event finds its SKU already up to date.
 	n.catalog = catalog.New(n.SQL, n.Monitor, n.hook, config.Policy)
-	n.orders = orders.New(orders.Config{Timeout: config.OrderTimeout, Volatile: config.Stores.Embedded()}, n.SQL, n.Monitor, gates, n.hook)
+	ordering := orders.Config{Timeout: config.OrderTimeout, Volatile: config.Stores.Embedded()}
+	if config.Webhooks != nil {
+		ordering.Announce = webhook.Announce
+	}
+	n.orders = orders.New(ordering, n.SQL, n.Monitor, gates, n.hook)
 	return n
 }
 
@@ -111,6 +118,10 @@ func (n *node) start(ctx context.Context, config Config) error {
 		if err := n.loadDemo(ctx); err != nil {
 			return err
 		}
+	}
+	if config.Webhooks != nil {
+		sender := webhook.NewSender(config.Webhooks, n.SQL, n.Monitor)
+		n.run(sender.Run, every(3*time.Second, "count webhooks", sender.Measure))
 	}
 	n.run(n.orders.Write)
 	n.run(

@@ -17,11 +17,12 @@ import (
 type commands struct {
 	settings
 
-	Serve   serveCommand   `cmd:"" default:"withargs" help:"Migrate, then serve. This is the default."`
-	Migrate migrateCommand `cmd:"" help:"Bring the database's tables up to date."`
-	Token   tokenCommand   `cmd:"" help:"Print a token."`
-	Audit   auditCommand   `cmd:"" help:"Check SQL and Redis for oversold or stranded stock."`
-	Resync  resyncCommand  `cmd:"" help:"Make every node rebuild its gates and caches from SQL."`
+	Serve    serveCommand    `cmd:"" default:"withargs" help:"Migrate, then serve. This is the default."`
+	Migrate  migrateCommand  `cmd:"" help:"Bring the database's tables up to date."`
+	Token    tokenCommand    `cmd:"" help:"Print a token."`
+	Audit    auditCommand    `cmd:"" help:"Check SQL and Redis for oversold or stranded stock."`
+	Webhooks webhooksCommand `cmd:"" help:"Count the undelivered webhooks, or send the given-up ones again."`
+	Resync   resyncCommand   `cmd:"" help:"Make every node rebuild its gates and caches from SQL."`
 }
 
 // Main runs the command in os.Args, and exits.

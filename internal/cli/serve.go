@@ -29,6 +29,9 @@ func (serveCommand) Run(ctx context.Context, s *settings) (err error) {
 	if s.OrderTimeout < time.Second {
 		return app.SettingError("ORDER_TIMEOUT", errors.New("it is at least 1s"))
 	}
+	if config.Webhooks, err = s.webhooks(); err != nil {
+		return err
+	}
 
 	if config.Listener, err = net.Listen("tcp", s.Addr); err != nil {
 		return app.SettingError("ADDR", err)

@@ -29,6 +29,8 @@ type settings struct {
 	JWTSecret         string        `name:"jwt-secret" placeholder:"SECRET" help:"HS256 secret of 32 bytes or more. An embedded shop makes its own."`
 	InvalidateOnOrder string        `default:"item" help:"What an order invalidates: item, all or none."`
 	OrderTimeout      time.Duration `default:"30s" help:"How long an accepted order may stay PENDING."`
+	WebhookURL        string        `placeholder:"URL" help:"Where to post order events. Without it, none are kept."`
+	WebhookSecret     string        `placeholder:"SECRET" help:"Signs the events: whsec_ and then 24 to 64 bytes in base64."`
 	LogLevel          string        `default:"info" help:"debug, info, warn or error."`
 	LogFormat         string        `default:"text" help:"text or json."`
 }
