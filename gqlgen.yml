@@ -12,6 +12,10 @@ omit_getters: true
 omit_root_models: true
 nullable_input_omittable: true
 
+directives:
+  public: { skip_runtime: true }
+  fromRow: { skip_runtime: true }
+
 models:
   ID: { model: [github.com/99designs/gqlgen/graphql.ID] }
   Int: { model: [github.com/99designs/gqlgen/graphql.Int] }
@@ -23,6 +27,10 @@ models:
     model: [flashsale/internal/sale.Sku]
     fields:
       status: { resolver: true }
+  Campaign: { model: [flashsale/internal/sale.Campaign] }
+  WaitingRoom: { model: [flashsale/internal/sale.WaitingRoom] }
+  WaitingRoomInput: { model: [flashsale/internal/sale.WaitingRoom] }
+  QueueTicket: { model: [flashsale/internal/sale.Ticket] }
   SkuState: { model: [flashsale/internal/sale.SkuState] }
   SkuStatus: { model: [flashsale/internal/sale.SkuStatus] }
   SkuFilter: { model: [flashsale/internal/catalog.Filter] }

@@ -19,8 +19,9 @@ import (
 // Codes of top-level errors, beside those of sale.ErrorCode and of the parser.
 const (
 	CodeUnauthenticated = "UNAUTHENTICATED"
-	CodeForbidden       = "FORBIDDEN"
-	CodeInternal        = "INTERNAL"
+	// CodeOverLimit is for a request that is too large, deep or costly, and would be again.
+	CodeOverLimit = "OVER_LIMIT"
+	CodeInternal  = "INTERNAL"
 )
 
 var (
@@ -32,8 +33,12 @@ func badInput(format string, args ...any) error {
 	return &sale.UserError{Code: sale.InvalidInput, Message: fmt.Sprintf(format, args...)}
 }
 
+func overLimit(format string, args ...any) error {
+	return &sale.UserError{Code: CodeOverLimit, Message: fmt.Sprintf(format, args...)}
+}
+
 func forbidden(scope string) error {
-	return &sale.UserError{Code: CodeForbidden, Message: "This needs a token with the scope " + scope + "."}
+	return &sale.UserError{Code: sale.Forbidden, Message: "This needs a token with the scope " + scope + "."}
 }
 
 // Unauthenticated is the error for a token that was refused.
@@ -82,8 +87,9 @@ func Present(ctx context.Context, err error) *gqlerror.Error {
 	return masked
 }
 
-var errPanic = errors.New("a resolver panicked")
+var errPanic = errors.New("panic")
 
-func recovered(_ context.Context, cause any) error {
+// Recovered is the error for a panic.
+func Recovered(_ context.Context, cause any) error {
 	return fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
 }

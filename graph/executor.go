@@ -3,39 +3,62 @@ package graph
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/executor"
 	"github.com/99designs/gqlgen/graphql/handler/extension"
-	"github.com/maypok86/otter/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"flashsale/internal/auth"
-	"flashsale/internal/metrics"
+	"flashsale/internal/catalog"
+	"flashsale/internal/memo"
 )
 
-// maxTokens bounds a document. Long inputs belong in variables.
-const maxTokens = 5000
+func init() {
+	// gqlgen's @defer needs a multipart transport; on ours the deferred fields would come out as null.
+	for _, unserved := range []string{"defer", markPublic, markFromRow} {
+		delete(parsedSchema.Directives, unserved)
+	}
+}
 
-// NewExecutor makes the executor that every transport shares.
-func NewExecutor(root *Resolver) *executor.Executor {
-	exec := executor.New(NewExecutableSchema(Config{Resolvers: root}))
-	exec.SetErrorPresenter(Present)
-	exec.SetRecoverFunc(recovered)
-	exec.SetParserTokenLimit(maxTokens)
-	exec.SetQueryCache(newDocuments())
-	exec.Use(extension.Introspection{})
-	exec.AroundOperations(root.aroundOperation)
-	return exec
+// Executor is gqlgen's executor, with our limits and caches around it. Every transport shares it.
+type Executor struct {
+	*executor.Executor
+	root      *Resolver
+	documents *memo.Cache[string, *document]
+	gates     gates
+}
+
+// NewExecutor makes an executor that serves up to so many subscriptions.
+func NewExecutor(root *Resolver, maxSubscriptions int) *Executor {
+	schema := NewExecutableSchema(Config{Resolvers: root})
+	e := &Executor{Executor: executor.New(schema), root: root, documents: newDocuments(), gates: newGates(maxSubscriptions)}
+	e.SetErrorPresenter(Present)
+	e.SetRecoverFunc(Recovered)
+	e.SetQueryCache(documentCache{e})
+	e.Use(extension.Introspection{})
+	e.Use(extension.AutomaticPersistedQuery{Cache: newPersisted()})
+	e.Use(documentCache{e})
+	e.AroundOperations(e.aroundOperation)
+	e.AroundFields(newRenderer(root, schema.(*executableSchema)).aroundField)
+	return e
 }
 
 // operation is the state of one query, mutation or subscription.
 type operation struct {
-	root    *Resolver
-	once    sync.Once
-	loaders *loaders
+	root     *Resolver
+	document *document
+	size     size
+	// basis is set if the reply may be stored.
+	basis *catalog.Basis
+
+	once      sync.Once
+	loaders   *loaders
+	shapes    shapes
+	textBytes atomic.Int64
 	// ended receives the reason, if any, why a subscription's stream stopped.
 	ended chan error
 }
@@ -44,44 +67,72 @@ type operationKey struct{}
 
 func operationOf(ctx context.Context) *operation { return ctx.Value(operationKey{}).(*operation) }
 
-func (r *Resolver) aroundOperation(ctx context.Context, next graphql.OperationHandler) graphql.ResponseHandler {
+func basisOf(ctx context.Context) *catalog.Basis { return operationOf(ctx).basis }
+
+// Operation is a request that has been parsed, measured and validated.
+type Operation struct {
+	*graphql.OperationContext
+	state *operation
+}
+
+// Public reports whether the reply is the same for every caller.
+func (o Operation) Public() bool { return o.Operation.Operation == ast.Query && !o.state.size.private }
+
+// Record makes the operation note what its reply is built from.
+func (o Operation) Record() *catalog.Basis {
+	o.state.basis = o.state.root.Catalog.NewBasis()
+	return o.state.basis
+}
+
+// Prepare checks a request. If it gives no errors, DispatchOperation runs it.
+func (e *Executor) Prepare(ctx context.Context, params *graphql.RawParams) (Operation, gqlerror.List) {
+	op := &operation{root: e.root}
+	ctx = context.WithValue(ctx, operationKey{}, op)
+	opCtx, errs := e.Executor.CreateOperationContext(ctx, params)
+	if errs == nil {
+		var err error
+		if op.size, err = op.document.sizeOf(opCtx); err != nil {
+			errs = gqlerror.List{Present(ctx, err)}
+		}
+	}
+	// The transports hand only this from one step to the next.
+	opCtx.Stats.SetExtension(stateExtension, op)
+	return Operation{opCtx, op}, errs
+}
+
+const stateExtension = "state"
+
+// CreateOperationContext is Prepare for gqlgen's WebSocket transport.
+func (e *Executor) CreateOperationContext(ctx context.Context, params *graphql.RawParams) (*graphql.OperationContext, gqlerror.List) {
+	op, errs := e.Prepare(ctx, params)
+	return op.OperationContext, errs
+}
+
+func (e *Executor) aroundOperation(ctx context.Context, next graphql.OperationHandler) graphql.ResponseHandler {
+	refuse := func(err error) graphql.ResponseHandler {
+		return graphql.OneShot(&graphql.Response{Errors: gqlerror.List{Present(ctx, err)}})
+	}
 	// A bad token fails even a public query: answering as if to nobody would hide that its holder must sign in again.
 	identity := auth.From(ctx)
 	if identity.Caller != nil && !time.Now().Before(identity.Caller.ExpiresAt) {
 		identity.Err = auth.ErrExpired
 	}
 	if identity.Err != nil {
-		return graphql.OneShot(&graphql.Response{Errors: gqlerror.List{Present(ctx, Unauthenticated(identity.Err))}})
+		return refuse(Unauthenticated(identity.Err))
 	}
-	op := &operation{root: r}
+	opCtx := graphql.GetOperationContext(ctx)
+	op := opCtx.Stats.GetExtension(stateExtension).(*operation)
+	subscription := opCtx.Operation.Operation == ast.Subscription
+	if err := e.gates.admit(ctx, subscription); err != nil {
+		return refuse(err)
+	}
 	ctx = context.WithValue(ctx, operationKey{}, op)
-	if graphql.GetOperationContext(ctx).Operation.Operation != ast.Subscription {
-		return next(ctx)
+	switch {
+	case subscription:
+		op.ended = make(chan error, 1)
+		return op.withLastError(next(ctx))
+	case op.size.cost > heavyCost:
+		return e.gates.inTurn(next(ctx))
 	}
-	op.ended = make(chan error, 1)
-	return op.withLastError(next(ctx))
-}
-
-// documents caches parsed queries, within a bound in bytes, since clients choose their size.
-type documents struct {
-	cache *otter.Cache[string, *ast.QueryDocument]
-}
-
-func newDocuments() documents {
-	// A parsed document takes some tens of bytes for each of its source's.
-	const bytesPerByte = 40
-	cache := otter.Must(&otter.Options[string, *ast.QueryDocument]{
-		MaximumWeight: 32 << 20,
-		Weigher:       func(query string, _ *ast.QueryDocument) uint32 { return uint32(1024 + bytesPerByte*len(query)) },
-	})
-	metrics.CacheBytes("document", cache.WeightedSize)
-	return documents{cache}
-}
-
-func (d documents) Get(_ context.Context, query string) (*ast.QueryDocument, bool) {
-	return d.cache.GetIfPresent(query)
-}
-
-func (d documents) Add(_ context.Context, query string, document *ast.QueryDocument) {
-	d.cache.Set(query, document)
+	return next(ctx)
 }

@@ -8,6 +8,25 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 )
 
+type CampaignInput struct {
+	ID            string                               `json:"id"`
+	Name          graphql.Omittable[*string]           `json:"name,omitempty"`
+	PerBuyerLimit graphql.Omittable[*int]              `json:"perBuyerLimit,omitempty"`
+	Paused        graphql.Omittable[*bool]             `json:"paused,omitempty"`
+	RequiredScope graphql.Omittable[*string]           `json:"requiredScope,omitempty"`
+	WaitingRoom   graphql.Omittable[*sale.WaitingRoom] `json:"waitingRoom,omitempty"`
+}
+
+type CampaignPayload struct {
+	Campaign *sale.Campaign    `json:"campaign,omitempty"`
+	Errors   []*sale.UserError `json:"errors"`
+}
+
+type QueuePayload struct {
+	Ticket *sale.Ticket      `json:"ticket,omitempty"`
+	Errors []*sale.UserError `json:"errors"`
+}
+
 // A new SKU needs `name`, `price` and `total`. An explicit null clears a field that may be null.
 type SkuInput struct {
 	ID             string                         `json:"id"`
@@ -25,6 +44,8 @@ type SkuInput struct {
 	EndsAt        graphql.Omittable[*sale.Instant] `json:"endsAt,omitempty"`
 	// ACTIVE for a new SKU if left out.
 	State graphql.Omittable[*sale.SkuState] `json:"state,omitempty"`
+	// Cannot change once the SKU has had an order.
+	CampaignID graphql.Omittable[*string] `json:"campaignId,omitempty"`
 }
 
 type SkusPayload struct {

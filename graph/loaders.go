@@ -6,7 +6,6 @@ import (
 
 	"github.com/vikstrous/dataloadgen"
 
-	"flashsale/internal/auth"
 	"flashsale/internal/cache"
 	"flashsale/internal/sale"
 )
@@ -16,8 +15,8 @@ import (
 type loaders struct {
 	skus         *dataloadgen.Loader[cache.Want, *sale.Sku]
 	descriptions *dataloadgen.Loader[cache.Want, *sale.Description]
-	// held is the caller's units of each SKU.
-	held *dataloadgen.Loader[string, int]
+	views        *dataloadgen.Loader[cache.Want, *sale.Views]
+	holdings     *dataloadgen.Loader[string, sale.Holdings]
 }
 
 // loadersOf makes the loaders at an operation's first miss; most operations have none.
@@ -27,9 +26,8 @@ func loadersOf(ctx context.Context) *loaders {
 		op.loaders = &loaders{
 			skus:         newLoader(op.root.Catalog.Skus),
 			descriptions: newLoader(op.root.Catalog.Descriptions),
-			held: newLoader(func(ctx context.Context, skuIDs []string) ([]int, error) {
-				return op.root.Orders.Held(ctx, auth.From(ctx).Caller.BuyerID, skuIDs)
-			}),
+			views:        newLoader(op.root.Views.Get),
+			holdings:     newLoader(op.root.Orders.Holdings),
 		}
 	})
 	return op.loaders

@@ -65,7 +65,13 @@ func (r mutationResolver) PlaceOrder(ctx context.Context, input orders.Request) 
 	if err != nil {
 		return nil, err
 	}
-	result, err := r.root.Orders.Place(ctx, caller.BuyerID, input)
+	if !r.root.Throttle.Allow(caller) {
+		return &orders.Result{Problem: sale.Refusal(sale.RateLimited)}, nil
+	}
+	result, err := r.root.Orders.Place(ctx, caller, input)
+	if result.Problem != nil && result.Problem.Code == sale.Forbidden {
+		return nil, result.Problem
+	}
 	return &result, err
 }
 
@@ -73,6 +79,9 @@ func (r mutationResolver) CancelOrder(ctx context.Context, id string) (*orders.R
 	caller, err := signedIn(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if !r.root.Throttle.Allow(caller) {
+		return &orders.Result{Problem: sale.Refusal(sale.RateLimited)}, nil
 	}
 	// Staff who can see the order lose nothing by learning that it exists. Anyone else hears NOT_FOUND.
 	readsOnly := false

@@ -4,16 +4,22 @@ package graph
 //go:generate go tool gqlgen generate
 
 import (
+	"flashsale/internal/auth"
 	"flashsale/internal/catalog"
 	"flashsale/internal/orders"
 	"flashsale/internal/sale"
+	"flashsale/internal/views"
+	"flashsale/internal/waitingroom"
 )
 
 // Resolver translates between the schema and the services.
 type Resolver struct {
-	Catalog *catalog.Catalog
-	Orders  *orders.Service
-	Clock   sale.Clock
+	Catalog  *catalog.Catalog
+	Orders   *orders.Service
+	Rooms    *waitingroom.Rooms
+	Views    *views.Counter
+	Clock    sale.Clock
+	Throttle *auth.Throttle
 }
 
 type (
@@ -21,6 +27,7 @@ type (
 	mutationResolver     struct{ root *Resolver }
 	subscriptionResolver struct{ root *Resolver }
 	skuResolver          struct{ root *Resolver }
+	campaignResolver     struct{ root *Resolver }
 	orderResolver        struct{ root *Resolver }
 )
 
@@ -29,3 +36,4 @@ func (r *Resolver) Mutation() MutationResolver         { return mutationResolver
 func (r *Resolver) Subscription() SubscriptionResolver { return subscriptionResolver{r} }
 func (r *Resolver) Sku() SkuResolver                   { return skuResolver{r} }
 func (r *Resolver) Order() OrderResolver               { return orderResolver{r} }
+func (r *Resolver) Campaign() CampaignResolver         { return campaignResolver{r} }

@@ -3,6 +3,8 @@ package graph
 import (
 	"context"
 	"errors"
+	"math"
+	"slices"
 
 	"github.com/99designs/gqlgen/graphql"
 
@@ -11,6 +13,7 @@ import (
 	"flashsale/internal/cache"
 	"flashsale/internal/catalog"
 	"flashsale/internal/sale"
+	"flashsale/internal/views"
 )
 
 const (
@@ -22,18 +25,27 @@ func (r queryResolver) ServerTime(context.Context) (sale.Instant, error) {
 	return r.root.Clock.Now(), nil
 }
 
-func (r queryResolver) Sku(ctx context.Context, id string) (*sale.Sku, error) {
+func (r queryResolver) Sku(ctx context.Context, id string) (sku *sale.Sku, err error) {
 	want := cache.Want{ID: id}
-	if sku := r.root.Catalog.PeekSku(want); sku != nil || !r.root.Catalog.Exists(id) {
-		return sku, nil
+	if sku = r.root.Catalog.PeekSku(want); sku == nil && r.root.Catalog.Exists(id) {
+		sku, err = loadersOf(ctx).skus.Load(ctx, want)
 	}
-	return loadersOf(ctx).skus.Load(ctx, want)
+	if sku == nil {
+		basisOf(ctx).AddLists(sale.Never)
+	} else {
+		basisOf(ctx).AddSkus(sku)
+	}
+	return sku, err
 }
 
 func (r queryResolver) Skus(ctx context.Context, filter *catalog.Filter, first int, after *string) (*paging.SkuConnection, error) {
 	if filter == nil {
 		filter = &catalog.Filter{}
 	}
+	return r.root.listSkus(ctx, *filter, first, after)
+}
+
+func (r *Resolver) listSkus(ctx context.Context, filter catalog.Filter, first int, after *string) (*paging.SkuConnection, error) {
 	afterID, err := paging.ParseSkuCursor(after)
 	switch {
 	case err != nil:
@@ -45,15 +57,42 @@ func (r queryResolver) Skus(ctx context.Context, filter *catalog.Filter, first i
 	case filter.Search != nil && len(*filter.Search) > maxSearchBytes:
 		return nil, badInput("a search has at most %d bytes", maxSearchBytes)
 	}
-	page, err := r.root.Catalog.List(ctx, *filter, first, afterID)
+	page, err := r.Catalog.List(ctx, filter, first, afterID)
 	if err != nil {
 		return nil, err
 	}
+	basisOf(ctx).AddLists(page.Until)
+	basisOf(ctx).AddSkus(page.Skus...)
 	return paging.Skus(page.Skus, after != nil, page.More), nil
 }
 
-func (r skuResolver) Status(_ context.Context, sku *sale.Sku) (sale.SkuStatus, error) {
-	return sku.Status(r.root.Clock.Now()), nil
+func (r skuResolver) Status(ctx context.Context, sku *sale.Sku) (sale.SkuStatus, error) {
+	if status, fixed := ctx.Value(statusKey{}).(sale.SkuStatus); fixed {
+		return status, nil
+	}
+	campaign, err := r.root.Catalog.CampaignOf(ctx, sku)
+	return sku.Status(r.root.Clock.Now(), campaign), err
+}
+
+func (r skuResolver) Views(ctx context.Context, sku *sale.Sku) (_ int, err error) {
+	basisOf(ctx).Limit(views.ReplyLife)
+	want := cache.Want{ID: sku.ID}
+	seen := r.root.Views.Peek(want)
+	if seen == nil {
+		if seen, err = loadersOf(ctx).views.Load(ctx, want); err != nil {
+			return 0, err
+		}
+	}
+	return int(min(seen.Count, math.MaxInt32)), nil
+}
+
+func (r mutationResolver) RecordView(ctx context.Context, skuID string) (bool, error) {
+	// The index's word is enough for a view: asking SQL about each made-up id would let anyone reach it.
+	exists := r.root.Catalog.Exists(skuID)
+	if exists {
+		r.root.Views.Record(ctx, skuID)
+	}
+	return exists, nil
 }
 
 func (r skuResolver) Description(ctx context.Context, sku *sale.Sku) (_ *string, err error) {
@@ -67,18 +106,26 @@ func (r skuResolver) Description(ctx context.Context, sku *sale.Sku) (_ *string,
 			return nil, err
 		}
 	}
+	if operationOf(ctx).textBytes.Add(int64(len(description.Text))) > maxTextBytes {
+		return nil, overLimit("A reply has at most %d bytes of descriptions.", maxTextBytes)
+	}
 	return &description.Text, nil
 }
 
 func (r skuResolver) ViewerAllowance(ctx context.Context, sku *sale.Sku) (*int, error) {
-	if sku.PerBuyerLimit == nil || auth.From(ctx).Caller == nil {
+	caller := auth.From(ctx).Caller
+	if caller == nil {
 		return nil, nil
 	}
-	held, err := loadersOf(ctx).held.Load(ctx, sku.ID)
+	campaign, err := r.root.Catalog.CampaignOf(ctx, sku)
+	if err != nil || sale.Holdings(nil).Allowance(sku, campaign) == nil {
+		return nil, err
+	}
+	holdings, err := loadersOf(ctx).holdings.Load(ctx, caller.BuyerID)
 	if err != nil {
 		return nil, err
 	}
-	return new(max(*sku.PerBuyerLimit-held, 0)), nil
+	return holdings.Allowance(sku, campaign), nil
 }
 
 func (r mutationResolver) UpsertSkus(ctx context.Context, input []*SkuInput) (*SkusPayload, error) {
@@ -94,19 +141,34 @@ func (r mutationResolver) UpsertSkus(ctx context.Context, input []*SkuInput) (*S
 			ID: in.ID, Name: optional(in.Name), Description: optional(in.Description), ImageURL: optional(in.ImageURL),
 			Price: optional(in.Price), CompareAtPrice: optional(in.CompareAtPrice),
 			Total: optional(in.Total), PerBuyerLimit: optional(in.PerBuyerLimit), HoldSeconds: optional(in.HoldSeconds),
-			StartsAt: optional(in.StartsAt), EndsAt: optional(in.EndsAt), State: optional(in.State),
+			StartsAt: optional(in.StartsAt), EndsAt: optional(in.EndsAt), State: optional(in.State), CampaignID: optional(in.CampaignID),
 		}
 	}
 	skus, problems, err := r.root.Catalog.Upsert(ctx, edits)
+	problems, err = userErrors(problems, err)
+	return &SkusPayload{Skus: skus, Errors: problems}, err
+}
+
+// userErrors puts an edit's problems under `input`, and makes a fault that will pass one of them.
+func userErrors(problems []*sale.UserError, err error) ([]*sale.UserError, error) {
+	if errors.Is(err, sale.ErrUnavailable) {
+		return []*sale.UserError{sale.Refusal(sale.Unavailable)}, nil
+	}
 	for i, problem := range problems {
 		problems[i] = problem.Under("input")
 	}
-	if errors.Is(err, sale.ErrUnavailable) {
-		problems, err = []*sale.UserError{sale.Refusal(sale.Unavailable)}, nil
-	}
-	return &SkusPayload{Skus: skus, Errors: problems}, err
+	return problems, err
 }
 
 func optional[T any](field graphql.Omittable[*T]) sale.Optional[T] {
 	return sale.Optional[T]{Set: field.IsSet(), Value: field.Value()}
+}
+
+func (r subscriptionResolver) SkuUpdated(ctx context.Context, ids []string) (<-chan *sale.Sku, error) {
+	if len(ids) < 1 || len(ids) > paging.MaxPage || slices.ContainsFunc(ids, func(id string) bool { return len(id) > sale.MaxSkuIDBytes }) {
+		return nil, badInput("ids has 1 to %d ids, of at most %d bytes", paging.MaxPage, sale.MaxSkuIDBytes)
+	}
+	return stream(ctx, func(ctx context.Context, send func(*sale.Sku) bool) error {
+		return r.root.Catalog.Watch(ctx, ids, send)
+	}), nil
 }

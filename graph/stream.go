@@ -8,16 +8,13 @@ import (
 	"github.com/99designs/gqlgen/graphql/handler/transport"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
-	"flashsale/internal/metrics"
 	"flashsale/internal/sale"
 )
 
 // stream runs a source in a goroutine of its own. A slow client holds up that goroutine, and nothing else.
 func stream[T any](ctx context.Context, source func(context.Context, func(*T) bool) error) <-chan *T {
 	events := make(chan *T)
-	metrics.Subscriptions.Inc()
 	go func() {
-		defer metrics.Subscriptions.Dec()
 		defer close(events)
 		operationOf(ctx).ended <- source(ctx, func(event *T) bool {
 			select {
@@ -31,11 +28,6 @@ func stream[T any](ctx context.Context, source func(context.Context, func(*T) bo
 	return events
 }
 
-type socketKey struct{}
-
-// OnSocket marks a WebSocket's context, where a subscription ends with the protocol's own error message.
-func OnSocket(ctx context.Context) context.Context { return context.WithValue(ctx, socketKey{}, true) }
-
 // withLastError tells the client why a stream stopped, which gqlgen would report as complete.
 func (op *operation) withLastError(next graphql.ResponseHandler) graphql.ResponseHandler {
 	over := false
@@ -43,6 +35,7 @@ func (op *operation) withLastError(next graphql.ResponseHandler) graphql.Respons
 		if over {
 			return nil
 		}
+		op.textBytes.Store(0)
 		if response := next(ctx); response != nil {
 			return response
 		}
@@ -56,7 +49,7 @@ func (op *operation) withLastError(next graphql.ResponseHandler) graphql.Respons
 		switch {
 		case reason == nil:
 			return nil
-		case ctx.Value(socketKey{}) == nil:
+		case socketOf(ctx) == nil:
 			return &graphql.Response{Errors: gqlerror.List{Present(ctx, reason)}}
 		case ctx.Err() == nil: // Otherwise the socket is closing, and its close code says why.
 			transport.AddSubscriptionError(ctx, Present(ctx, reason))

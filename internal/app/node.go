@@ -18,6 +18,8 @@ import (
 	"flashsale/internal/httpserver"
 	"flashsale/internal/orders"
 	"flashsale/internal/outbox"
+	"flashsale/internal/views"
+	"flashsale/internal/waitingroom"
 	"flashsale/internal/webhook"
 )
 
@@ -32,6 +34,10 @@ type Config struct {
 	Tokens        *auth.Tokens
 	Policy        catalog.Policy
 	OrderTimeout  time.Duration
+	Origins       httpserver.Origins
+	// BuyerRate is each buyer's mutations a second.
+	BuyerRate        float64
+	MaxSubscriptions int
 	// Webhooks is nil if they are off.
 	Webhooks *webhook.Endpoint
 	// Demo allows a demo catalog in an empty database.
@@ -45,6 +51,8 @@ type node struct {
 	hook    *outbox.Hook
 	catalog *catalog.Catalog
 	orders  *orders.Service
+	rooms   *waitingroom.Rooms
+	views   *views.Counter
 	// stoppers end the background work, in reverse.
 	stoppers []func()
 }
@@ -64,8 +72,10 @@ func Serve(ctx context.Context, config Config) error {
 	}
 
 	server := httpserver.New(httpserver.Config{
-		Resolver: &graph.Resolver{Catalog: n.catalog, Orders: n.orders, Clock: n.Monitor},
-		Tokens:   config.Tokens, Degraded: n.degraded,
+		Resolver: &graph.Resolver{
+			Catalog: n.catalog, Orders: n.orders, Rooms: n.rooms, Views: n.views, Clock: n.Monitor, Throttle: auth.NewThrottle(config.BuyerRate),
+		},
+		Tokens: config.Tokens, Origins: config.Origins, MaxSubscriptions: config.MaxSubscriptions, Degraded: n.degraded,
 	})
 	failed := make(chan error, 1)
 	config.Ready(config.Demo && n.catalog.Exists(DemoSkuID))
@@ -85,12 +95,13 @@ func newNode(stores *Stores, config Config) *node {
 	gates := gate.New(stores.Monitor.Link, stores.Monitor)
 	n := &node{Stores: stores, hook: outbox.NewHook(stores.SQL, stores.Monitor, gates)}
 	// The catalog listens first, so that a subscriber's event finds its SKU already up to date.
-	n.catalog = catalog.New(n.SQL, n.Monitor, n.hook, config.Policy)
+	n.catalog = catalog.New(n.SQL, n.Monitor, gates, n.hook, config.Policy)
+	n.rooms, n.views = waitingroom.New(n.Monitor.Link, n.Monitor, n.catalog), views.New(n.SQL, n.Monitor)
 	ordering := orders.Config{Timeout: config.OrderTimeout, Volatile: config.Stores.Embedded()}
 	if config.Webhooks != nil {
 		ordering.Announce = webhook.Announce
 	}
-	n.orders = orders.New(ordering, n.SQL, n.Monitor, gates, n.hook)
+	n.orders = orders.New(ordering, n.SQL, n.Monitor, n.catalog, gates, n.hook)
 	return n
 }
 
@@ -123,15 +134,21 @@ func (n *node) start(ctx context.Context, config Config) error {
 		sender := webhook.NewSender(config.Webhooks, n.SQL, n.Monitor)
 		n.run(sender.Run, every(3*time.Second, "count webhooks", sender.Measure))
 	}
+	n.catalog.WarmAll()
 	n.run(n.orders.Write)
 	n.run(
-		n.orders.Refill, n.orders.Refill,
+		n.orders.Refill, n.orders.Refill, n.catalog.Feed,
 		every(250*time.Millisecond, "relay the outbox", n.hook.Relay),
 		every(250*time.Millisecond, "tidy the outbox", n.hook.Tidy),
 		every(500*time.Millisecond, "sync the catalog index", n.catalog.Sync),
 		every(500*time.Millisecond, "expire holds", n.orders.Expire),
 		every(time.Second, "adopt overdue orders", n.orders.Adopt),
 		every(time.Second, "reconcile gates", n.orders.Reconcile),
+		every(500*time.Millisecond, "sweep plain SQL edits", n.catalog.Sweep),
+		every(time.Second, "find coming sales", n.catalog.FindStarts),
+		every(catalog.WarmInterval, "warm the caches", n.catalog.Warm),
+		every(waitingroom.TickInterval, "admit buyers", n.rooms.Tick),
+		every(views.FlushInterval, "flush views", n.views.Flush),
 	)
 	return nil
 }

@@ -90,7 +90,7 @@ func (c comparer) readRedis(ctx context.Context, l *look, subjects []subject) (e
 	}
 	for skuID, view := range l.views {
 		if view.Number("flight") != 0 {
-			l.queues[c.deployment.Partition(skuID)] = nil
+			l.queues[c.viewer.Partition(skuID)] = nil
 		}
 	}
 	for p := range l.queues {
@@ -120,6 +120,9 @@ func (c comparer) readSQL(ctx context.Context, l *look, subjects []subject) (err
 	}
 	if l.skus, err = c.store.Chores.Skus(ctx, slices.Collect(maps.Keys(l.views))); err != nil {
 		return err
+	}
+	for _, sku := range l.skus {
+		c.viewer.Locate(sku)
 	}
 	if l.orders, err = c.store.Chores.Orders(ctx, orderIDs); err != nil {
 		return err

@@ -61,6 +61,7 @@ func (w *walk) visitGates(ctx context.Context) (map[string]bool, error) {
 		heads := make(map[string][]gate.Field, len(skus))
 		for _, sku := range skus {
 			heads[sku.ID] = nil
+			w.viewer.Locate(sku)
 		}
 		open, err := w.views(ctx, heads)
 		if err != nil {

@@ -3,20 +3,13 @@ package auth
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
-
 	"flashsale/internal/sale"
 )
-
-// MinSecretBytes is the shortest HS256 secret.
-const MinSecretBytes = 32
 
 // The scopes that a token may hold.
 const (
@@ -49,11 +42,20 @@ func StaffScopes() []string { return slices.Sorted(maps.Keys(rightsOf)) }
 type Caller struct {
 	BuyerID   string
 	ExpiresAt time.Time
+	scope     string
 	rights    Rights
 }
 
 // Can reports whether the caller has a right.
 func (c *Caller) Can(right Rights) bool { return c.rights&right == right }
+
+// IsStaff reports whether the caller has any right.
+func (c *Caller) IsStaff() bool { return c.rights != 0 }
+
+// MayEnter reports whether the caller has the scope, if any, that a campaign requires.
+func (c *Caller) MayEnter(campaign *sale.Campaign) bool {
+	return campaign.RequiredScope == nil || slices.Contains(strings.Fields(c.scope), *campaign.RequiredScope)
+}
 
 // Sees reports whether the caller may read an order.
 func (c *Caller) Sees(order *sale.Order) bool { return order.BuyerID == c.BuyerID || c.Can(ReadOrders) }
@@ -61,68 +63,6 @@ func (c *Caller) Sees(order *sale.Order) bool { return order.BuyerID == c.BuyerI
 // Cancels reports whether the caller may cancel an order.
 func (c *Caller) Cancels(order *sale.Order) bool {
 	return order.BuyerID == c.BuyerID || c.Can(RecordPayments)
-}
-
-type claims struct {
-	jwt.RegisteredClaims
-	Scope string `json:"scope,omitempty"`
-}
-
-// Tokens signs and checks HS256 tokens.
-type Tokens struct {
-	secret []byte
-	parser *jwt.Parser
-}
-
-// NewTokens refuses a secret that is short enough to guess.
-func NewTokens(secret string) (*Tokens, error) {
-	if len(secret) < MinSecretBytes {
-		return nil, fmt.Errorf("it has %d bytes, and needs %d or more", len(secret), MinSecretBytes)
-	}
-	return &Tokens{[]byte(secret), jwt.NewParser(jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpirationRequired())}, nil
-}
-
-// ErrExpired is the reason against a token whose time has passed.
-var ErrExpired = errors.New("the token has expired")
-
-var errSubject = fmt.Errorf("a token's sub names the buyer in 1 to %d bytes", sale.MaxBuyerBytes)
-
-func validSubject(subject string) bool { return subject != "" && len(subject) <= sale.MaxBuyerBytes }
-
-// Issue signs a token.
-func (t *Tokens) Issue(subject string, scopes []string, ttl time.Duration) (string, error) {
-	if !validSubject(subject) {
-		return "", errSubject
-	}
-	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims{
-		jwt.RegisteredClaims{Subject: subject, ExpiresAt: jwt.NewNumericDate(time.Now().Add(ttl))}, strings.Join(scopes, " "),
-	}).SignedString(t.secret)
-}
-
-// Verify checks the value of an Authorization header. It gives nil for an empty one. Its errors are safe to show.
-func (t *Tokens) Verify(authorization string) (*Caller, error) {
-	if authorization == "" {
-		return nil, nil
-	}
-	token := authorization
-	if scheme, rest, ok := strings.Cut(authorization, " "); ok && strings.EqualFold(scheme, "Bearer") {
-		token = strings.TrimSpace(rest)
-	}
-	var c claims
-	_, err := t.parser.ParseWithClaims(token, &c, func(*jwt.Token) (any, error) { return t.secret, nil })
-	switch {
-	case errors.Is(err, jwt.ErrTokenExpired):
-		return nil, ErrExpired
-	case err != nil:
-		return nil, fmt.Errorf("the token is not valid: %.200s", err.Error())
-	case !validSubject(c.Subject):
-		return nil, errSubject
-	}
-	caller := &Caller{BuyerID: c.Subject, ExpiresAt: c.ExpiresAt.Time}
-	for scope := range strings.SplitSeq(c.Scope, " ") {
-		caller.rights |= rightsOf[scope]
-	}
-	return caller, nil
 }
 
 // Identity is what came of a request's token: a caller, a reason against it, or neither if it had none.

@@ -16,7 +16,7 @@ var testSecret = strings.Repeat("s", MinSecretBytes)
 
 func testTokens(t *testing.T) *Tokens {
 	t.Helper()
-	tokens, err := NewTokens(testSecret)
+	tokens, err := NewTokens(testSecret, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +33,7 @@ func issue(t *testing.T, subject string, scopes ...string) string {
 }
 
 func TestShortSecretIsRefused(t *testing.T) {
-	if _, err := NewTokens(testSecret[1:]); err == nil {
+	if _, err := NewTokens(testSecret[1:], nil); err == nil {
 		t.Error("it was accepted")
 	}
 }

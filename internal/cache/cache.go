@@ -3,8 +3,10 @@ package cache
 
 import (
 	"context"
+	cryptorand "crypto/rand"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,8 +17,12 @@ import (
 	"flashsale/internal/sale"
 )
 
-// callersAtOnce bounds the requests whose misses share a round trip.
-const callersAtOnce = 256
+const (
+	// callersAtOnce bounds the requests whose misses share a round trip.
+	callersAtOnce = 256
+	// patience is how long a reader waits for SQL when there is a last known value to give instead.
+	patience = 750 * time.Millisecond
+)
 
 // Kind describes one kind of document.
 type Kind[V any] struct {
@@ -50,6 +56,10 @@ type Cache[V any] struct {
 
 	fromRedis, fromSQL *batch.Batcher[[]Want, map[string]*V]
 	process, redis     counters
+	fallbacks          atomic.Int64
+	refreshing         refreshing
+	// holder is this node's mark on a lease.
+	holder string
 }
 
 type counters struct{ hits, misses, errors prometheus.Counter }
@@ -65,7 +75,7 @@ func newCounters(level, kind string) counters {
 // New makes an empty cache. While sqlUp is false it does not try SQL.
 func New[V any](kind Kind[V], l *link.Link, sqlUp func() bool) *Cache[V] {
 	c := &Cache[V]{
-		kind: kind, link: l, sqlUp: sqlUp, local: newLocal(kind),
+		kind: kind, link: l, sqlUp: sqlUp, local: newLocal(kind), holder: leasePrefix + cryptorand.Text(),
 		process: newCounters("process", kind.Name), redis: newCounters("redis", kind.Name),
 	}
 	c.fromRedis, c.fromSQL = c.level("redis", c.readRedis), c.level("sql", c.readSQL)
@@ -74,46 +84,73 @@ func New[V any](kind Kind[V], l *link.Link, sqlUp func() bool) *Cache[V] {
 
 // Peek gives a document if the process has it; else nil. It never waits.
 func (c *Cache[V]) Peek(want Want) *V {
-	doc := c.local.fresh(want, c.link.Period(), time.Now())
+	doc := c.peek(want, c.link.Period(), uptime())
 	if doc != nil {
 		c.process.hits.Inc()
 	}
 	return doc
 }
 
-// Get gives the documents in order, with nil for those that do not exist.
-// If SQL fails it falls back on the last known values, and fails only if it lacks one.
+func (c *Cache[V]) peek(want Want, period *link.Period, now time.Duration) *V {
+	doc, aging := c.local.fresh(want, period, now)
+	if aging {
+		c.refreshSoon(want.ID)
+	}
+	return doc
+}
+
+// Get gives the documents in order, with nil for those that do not exist. If SQL fails
+// or is slow it falls back on the last known values, and fails only if it lacks one.
 func (c *Cache[V]) Get(ctx context.Context, wants []Want) ([]*V, error) {
 	docs := make([]*V, len(wants))
-	period, now := c.link.Period(), time.Now()
-	missing := c.take(wants, docs, func(want Want) *V { return c.local.fresh(want, period, now) })
+	period, now := c.link.Period(), uptime()
+	missing := c.take(wants, docs, func(want Want) *V { return c.peek(want, period, now) })
 	c.process.hits.Add(float64(len(wants) - len(missing)))
 	if len(missing) == 0 {
 		return docs, nil
 	}
 	c.process.misses.Add(float64(len(missing)))
 
-	// With SQL down, a copy that may be behind is still the last known value.
-	if !c.link.InDoubt() || !c.sqlUp() {
-		found, _ := c.fromRedis.Do(ctx, missing) // An error is a miss.
-		missing = c.take(wants, docs, func(want Want) *V { return c.kind.atLeast(found[want.ID], want.Version) })
-		if len(missing) == 0 {
+	if missing = c.takeFromRedis(ctx, wants, docs, missing); len(missing) == 0 {
+		return docs, nil
+	}
+	lastKnown := slices.Clone(docs)
+	if len(c.take(wants, lastKnown, func(want Want) *V { return c.local.lastKnown(want.ID) })) > 0 {
+		return docs, c.takeFromSQL(ctx, wants, docs, missing)
+	}
+	loaded := make(chan error, 1)
+	go func() { loaded <- c.takeFromSQL(ctx, wants, docs, missing) }()
+	select {
+	case err := <-loaded:
+		if err == nil {
 			return docs, nil
 		}
+	case <-time.After(patience):
 	}
+	c.fallbacks.Add(1)
+	metrics.CacheLookups.WithLabelValues("process", c.kind.Name, "stale").Add(float64(len(missing)))
+	return lastKnown, nil
+}
 
-	err := sale.ErrUnavailable
-	if c.sqlUp() {
-		var found map[string]*V
-		if found, err = c.fromSQL.Do(ctx, missing); err == nil {
-			c.take(wants, docs, func(want Want) *V { return found[want.ID] })
-			return docs, nil
-		}
+// Fallbacks counts the times that Get has given last known values. What was built while it rose must not be kept.
+func (c *Cache[V]) Fallbacks() int64 { return c.fallbacks.Load() }
+
+func (c *Cache[V]) takeFromRedis(ctx context.Context, wants []Want, docs []*V, missing []Want) []Want {
+	// With SQL down, a copy that may be behind is still the last known value.
+	if c.link.InDoubt() && c.sqlUp() {
+		return missing
 	}
-	if len(c.take(wants, docs, func(want Want) *V { return c.local.lastKnown(want.ID) })) > 0 {
-		return nil, err
+	found, _ := c.fromRedis.Do(ctx, missing) // An error is a miss.
+	return c.take(wants, docs, func(want Want) *V { return c.kind.atLeast(found[want.ID], want.Version) })
+}
+
+func (c *Cache[V]) takeFromSQL(ctx context.Context, wants []Want, docs []*V, missing []Want) error {
+	if !c.sqlUp() {
+		return sale.ErrUnavailable
 	}
-	return docs, nil
+	found, err := c.fromSQL.Do(ctx, missing)
+	c.take(wants, docs, func(want Want) *V { return found[want.ID] })
+	return err
 }
 
 // take fills the gaps in docs from a source, and gives the wants that are left.
@@ -129,10 +166,10 @@ func (c *Cache[V]) take(wants []Want, docs []*V, source func(Want) *V) (missing 
 }
 
 // level batches the reads of one store. read is given the period from before it began, which its values must not outlive.
-func (c *Cache[V]) level(name string, read func(ids []string, period *link.Period, into map[string]*V) error) *batch.Batcher[[]Want, map[string]*V] {
+func (c *Cache[V]) level(name string, read func(ids []string, versions map[string]int64, period *link.Period, into map[string]*V) error) *batch.Batcher[[]Want, map[string]*V] {
 	timer := metrics.CacheLoad.WithLabelValues(name, c.kind.Name)
 	return batch.New(callersAtOnce, func(calls [][]Want) ([]map[string]*V, error) {
-		period, began := c.link.Period(), time.Now()
+		period, began := c.link.Period(), uptime()
 		versions := map[string]int64{}
 		for _, wants := range calls {
 			for _, want := range wants {
@@ -142,29 +179,35 @@ func (c *Cache[V]) level(name string, read func(ids []string, period *link.Perio
 		found := make(map[string]*V, len(versions))
 		var ids []string
 		for id, version := range versions {
-			if found[id] = c.local.fresh(Want{id, version}, period, began); found[id] == nil {
+			if doc, aging := c.local.fresh(Want{id, version}, period, began); doc != nil && !aging {
+				found[id] = doc
+			} else {
 				ids = append(ids, id)
 			}
 		}
 		var err error
 		if len(ids) > 0 {
-			err = read(ids, period, found)
-			timer.Observe(time.Since(began).Seconds())
+			err = read(ids, versions, period, found)
+			timer.Observe((uptime() - began).Seconds())
 		}
 		return slices.Repeat([]map[string]*V{found}, len(calls)), err
 	})
 }
 
-func (c *Cache[V]) readSQL(ids []string, period *link.Period, into map[string]*V) error {
-	began := time.Now()
+func (c *Cache[V]) readSQL(ids []string, versions map[string]int64, period *link.Period, into map[string]*V) error {
+	if ids = c.awaitOthers(ids, versions, period, into); len(ids) == 0 {
+		return nil
+	}
+	began := uptime()
 	docs, err := c.kind.Load(context.Background(), ids)
 	if err != nil {
 		metrics.CacheLookups.WithLabelValues("sql", c.kind.Name, "error").Add(float64(len(ids)))
 		return err
 	}
 	var current []*V
-	for id, doc := range docs {
-		if into[id] = doc; c.local.fill(doc, period, began) {
+	for _, id := range ids {
+		doc := docs[id]
+		if into[id] = doc; doc != nil && c.local.fill(doc, period, began) {
 			current = append(current, doc)
 		}
 	}
@@ -195,5 +238,5 @@ func (k Kind[V]) version(doc *V) int64 {
 
 // lifetime is between 80% and 100% of the TTL, so that what was loaded together does not expire together.
 func (k Kind[V]) lifetime() time.Duration {
-	return k.TTL - rand.N(k.TTL/5) //nolint:gosec // Jitter is no secret.
+	return k.TTL - rand.N(k.TTL/5)
 }

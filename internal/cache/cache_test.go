@@ -168,9 +168,10 @@ func TestACopyLastsItsTimeToLiveOrASecondWithoutNews(t *testing.T) {
 		up           bool
 		fresh, stale time.Duration
 	}{{true, docs.TTL * 4 / 5, docs.TTL + 1}, {false, time.Second, time.Second + 1}} {
-		copies, period, began := newLocal(docs), &link.Period{Up: c.up}, time.Now()
+		copies, period, began := newLocal(docs), &link.Period{Up: c.up}, uptime()
 		copies.fill(&doc{"a", 1}, period, began)
-		if copies.fresh(Want{ID: "a"}, period, began.Add(c.fresh)) == nil || copies.fresh(Want{ID: "a"}, period, began.Add(c.stale)) != nil {
+		early, _ := copies.fresh(Want{ID: "a"}, period, began+c.fresh)
+		if late, _ := copies.fresh(Want{ID: "a"}, period, began+c.stale); early == nil || late != nil {
 			t.Errorf("%+v does not hold", c)
 		}
 	}
@@ -178,7 +179,7 @@ func TestACopyLastsItsTimeToLiveOrASecondWithoutNews(t *testing.T) {
 
 func TestACopyNeverGoesBack(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
-		copies, period, now := newLocal(docs), &link.Period{Up: true}, time.Now()
+		copies, period, now := newLocal(docs), &link.Period{Up: true}, uptime()
 		newest := int64(1)
 		copies.fill(&doc{"a", newest}, period, now)
 		for _, version := range rapid.SliceOf(rapid.Int64Range(1, 9)).Draw(t, "versions") {
@@ -188,7 +189,7 @@ func TestACopyNeverGoesBack(t *testing.T) {
 				copies.fill(&doc{"a", version}, period, now)
 			}
 			newest = max(newest, version)
-			if got := copies.fresh(Want{ID: "a"}, period, now); got == nil || got.Version != newest {
+			if got, _ := copies.fresh(Want{ID: "a"}, period, now); got == nil || got.Version != newest {
 				t.Fatalf("got %+v, want version %d", got, newest)
 			}
 		}

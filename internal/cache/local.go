@@ -6,15 +6,11 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"flashsale/internal/link"
-	"flashsale/internal/metrics"
+	"flashsale/internal/memo"
 )
 
-const (
-	// deafLifetime is a copy's life while the node hears no news.
-	deafLifetime = time.Second
-	// entryOverhead is what otter and entry spend on each copy.
-	entryOverhead = 160
-)
+// deafLifetime is a copy's life while the node hears no news.
+const deafLifetime = time.Second
 
 // local is the process's copies. One that is no longer fresh stays until
 // its room is needed, as the last known value for when SQL is down.
@@ -24,26 +20,30 @@ type local[V any] struct {
 }
 
 type entry[V any] struct {
-	doc     *V
-	period  *link.Period
-	expires time.Time
+	doc    *V
+	period *link.Period
+	// Past aging the copy is still served, and its reader has it loaded again in the background.
+	aging, expires time.Duration
 }
+
+// uptime is a monotonic clock, in a third of the room that a time.Time takes.
+func uptime() time.Duration { return time.Since(started) }
+
+var started = time.Now()
 
 func newLocal[V any](kind Kind[V]) local[V] {
-	entries := otter.Must(&otter.Options[string, entry[V]]{
-		MaximumWeight: kind.MaxBytes,
-		Weigher:       func(_ string, e entry[V]) uint32 { return uint32(entryOverhead + kind.Size(e.doc)) },
-	})
-	metrics.CacheBytes(kind.Name, entries.WeightedSize)
-	return local[V]{kind, entries}
+	return local[V]{kind, memo.New(kind.Name, kind.MaxBytes, func(_ string, e entry[V]) int { return kind.Size(e.doc) }).Entries}
 }
 
-func (l local[V]) fresh(want Want, period *link.Period, now time.Time) *V {
+func (l local[V]) fresh(want Want, period *link.Period, now time.Duration) (doc *V, aging bool) {
 	e, _ := l.entries.GetIfPresent(want.ID)
-	if e.period != period || now.After(e.expires) {
-		return nil
+	if e.period != period || now > e.expires {
+		return nil, false
 	}
-	return l.kind.atLeast(e.doc, want.Version)
+	if want.Version == 0 {
+		return e.doc, now > e.aging
+	}
+	return l.kind.atLeast(e.doc, want.Version), now > e.aging
 }
 
 func (l local[V]) lastKnown(id string) *V {
@@ -53,7 +53,7 @@ func (l local[V]) lastKnown(id string) *V {
 
 // fill stores a document whose read began at the given time and in the given period.
 // It reports false, and stores nothing, if the document is known to be outdated.
-func (l local[V]) fill(doc *V, period *link.Period, began time.Time) (current bool) {
+func (l local[V]) fill(doc *V, period *link.Period, began time.Duration) (current bool) {
 	id, version := l.kind.Identify(doc)
 	lifetime := deafLifetime
 	if period.Up {
@@ -66,7 +66,7 @@ func (l local[V]) fill(doc *V, period *link.Period, began time.Time) (current bo
 			return old, otter.CancelOp
 		}
 		current = true
-		return entry[V]{doc, period, began.Add(lifetime)}, otter.WriteOp
+		return entry[V]{doc, period, began + lifetime*4/5, began + lifetime}, otter.WriteOp
 	})
 	return current
 }
@@ -78,6 +78,6 @@ func (l local[V]) replace(doc *V) {
 		if !found || version <= l.kind.version(old.doc) {
 			return old, otter.CancelOp
 		}
-		return entry[V]{doc, old.period, old.expires}, otter.WriteOp
+		return entry[V]{doc, old.period, old.aging, old.expires}, otter.WriteOp
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
-	"time"
 
 	"flashsale/internal/link"
 )
@@ -19,8 +18,8 @@ var (
 	putScript = link.NewScript("put", putSource)
 )
 
-func (c *Cache[V]) readRedis(ids []string, period *link.Period, into map[string]*V) error {
-	began := time.Now()
+func (c *Cache[V]) readRedis(ids []string, _ map[string]int64, period *link.Period, into map[string]*V) error {
+	began := uptime()
 	var reads, deletes []*link.Call
 	for _, group := range c.link.Slots(ids, keysAtOnce) {
 		keys := make([]any, len(group))
@@ -37,7 +36,7 @@ func (c *Cache[V]) readRedis(ids []string, period *link.Period, into map[string]
 				case doc != nil && c.local.fill(doc, period, began):
 					into[group[i]] = doc
 					c.redis.hits.Inc()
-				case doc == nil && stored:
+				case doc == nil && stored && !strings.HasPrefix(text, leasePrefix):
 					deletes = append(deletes, link.Command("del", keys[i]))
 					c.redis.errors.Inc()
 				default:
@@ -63,14 +62,21 @@ func (c *Cache[V]) put(docs []*V, period *link.Period) []*link.Call {
 	}
 	var calls []*link.Call
 	for _, group := range c.link.Slots(ids, keysAtOnce) {
-		keys, args := make([]string, len(group)), make([]any, 0, 2*len(group))
-		for i, id := range group {
-			keys[i] = c.link.Cached(c.kind.Name, period.Epoch, id)
+		args := make([]any, 0, 2*len(group))
+		for _, id := range group {
 			args = append(args, c.kind.encode(byID[id]), c.kind.lifetime().Milliseconds())
 		}
-		calls = append(calls, putScript.Call(keys, args...))
+		calls = append(calls, putScript.Call(c.keys(group, period), args...))
 	}
 	return calls
+}
+
+func (c *Cache[V]) keys(ids []string, period *link.Period) []string {
+	keys := make([]string, len(ids))
+	for i, id := range ids {
+		keys[i] = c.link.Cached(c.kind.Name, period.Epoch, id)
+	}
+	return keys
 }
 
 // encode puts the version in front, where the script can read it without parsing JSON.

@@ -1,15 +1,16 @@
-// Package catalog reads and edits SKUs.
+// Package catalog reads and edits SKUs and campaigns.
 package catalog
 
 import (
 	"context"
 	"sync/atomic"
 
-	"github.com/maypok86/otter/v2"
-
+	"flashsale/internal/batch"
 	"flashsale/internal/cache"
 	"flashsale/internal/deployment"
+	"flashsale/internal/gate"
 	"flashsale/internal/link"
+	"flashsale/internal/memo"
 	"flashsale/internal/outbox"
 	"flashsale/internal/sale"
 	"flashsale/internal/store"
@@ -20,22 +21,30 @@ type Catalog struct {
 	store   *store.Store
 	monitor *deployment.Monitor
 	hook    *outbox.Hook
+	gates   *gate.Gates
 	policy  Policy
 
 	index        *index
 	skus         *cache.Cache[sale.Sku]
 	descriptions *cache.Cache[sale.Description]
-	pages        *otter.Cache[pageKey, *cachedPage]
+	pages        *memo.Cache[pageKey, *cachedPage]
+	// newCampaigns looks up those that the index has not heard of.
+	newCampaigns *batch.Keyed[*sale.Campaign]
 	// listsVersion rises when the list pages are invalidated.
 	listsVersion atomic.Int64
 	// editors bounds the edits in progress, so that they leave connections for the writer.
 	editors chan struct{}
 	synced  syncState
+	warming warming
+	// sweepBlocked is set after a sweep has timed out on a lock.
+	sweepBlocked bool
+	feeds        feeds
 }
 
 // New makes a catalog that hears of every commit. It is empty until the first Sync.
-func New(s *store.Store, monitor *deployment.Monitor, hook *outbox.Hook, policy Policy) *Catalog {
-	c := &Catalog{store: s, monitor: monitor, hook: hook, policy: policy, index: newIndex(), pages: newPages(), editors: make(chan struct{}, 2)}
+func New(s *store.Store, monitor *deployment.Monitor, gates *gate.Gates, hook *outbox.Hook, policy Policy) *Catalog {
+	c := &Catalog{store: s, monitor: monitor, gates: gates, hook: hook,
+		policy: policy, index: newIndex(), pages: newPages(), editors: make(chan struct{}, 2)}
 	c.skus = cache.New(cache.Kind[sale.Sku]{
 		Name: "sku", TTL: policy.ttl(), MaxBytes: 128 << 20, Size: skuSize, Floor: c.index.floor, Load: s.Skus,
 		Identify: func(sku *sale.Sku) (string, int64) { return sku.ID, sku.Version },
@@ -46,13 +55,14 @@ func New(s *store.Store, monitor *deployment.Monitor, hook *outbox.Hook, policy 
 		Size:     func(d *sale.Description) int { return len(d.SkuID) + len(d.Text) },
 		Identify: func(d *sale.Description) (string, int64) { return d.SkuID, d.Version },
 	}, monitor.Link, monitor.SQLUp)
+	c.newCampaigns = batch.NewKeyed(500, c.loadCampaigns)
 	monitor.Bus.OnChange(c.apply)
 	hook.Invalidate = c.invalidate
 	return c
 }
 
 func skuSize(sku *sale.Sku) int {
-	const fixed = 200
+	const fixed = 208
 	if sku.ImageURL != nil {
 		return fixed + len(sku.ID) + len(sku.Name) + len(*sku.ImageURL)
 	}
@@ -64,15 +74,20 @@ func skuSize(sku *sale.Sku) int {
 func (c *Catalog) apply(change sale.Change) {
 	epoch := c.monitor.Link.Period().Epoch
 	updates := make([]update, len(change.Skus))
-	anyLists := false
+	anyLists := len(change.Campaigns) > 0 && c.index.applyCampaigns(change.Campaigns, epoch)
 	for i, changed := range change.Skus {
 		item, lists := c.policy.invalidates(changed.Cause)
 		updates[i], anyLists = update{changed.Sku.Listing(), item}, anyLists || lists
 	}
-	c.index.apply(updates, epoch)
+	if len(updates) > 0 {
+		c.index.apply(updates, epoch)
+	}
 	for i, changed := range change.Skus {
 		if updates[i].outdates {
 			c.skus.Replace(changed.Sku)
+		}
+		if changed.Cause == sale.Edited {
+			c.warming.add(changed.Sku.ID)
 		}
 	}
 	if anyLists {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
@@ -16,15 +17,26 @@ type index struct {
 	mu     sync.RWMutex
 	byID   map[string]*entry
 	sorted []*entry
+	// campaigns are few, and are kept whole.
+	campaigns map[string]*group
+}
+
+// group is a campaign and its SKUs, in order of id. The campaign is nil if the news of a SKU has outrun its own.
+type group struct {
+	id       string
+	campaign *sale.Campaign
+	epoch    int64
+	members  []*entry
 }
 
 type entry struct {
 	id, name, foldedName string
 	sale.Schedule
+	group   *group
 	soldOut bool
 	version int64
 	// floor is the lowest version that a cache may take in.
-	floor int64
+	floor atomic.Int64
 	epoch int64
 }
 
@@ -34,7 +46,7 @@ type update struct {
 	outdates bool
 }
 
-func newIndex() *index { return &index{byID: map[string]*entry{}} }
+func newIndex() *index { return &index{byID: map[string]*entry{}, campaigns: map[string]*group{}} }
 
 var folder = cases.Fold()
 
@@ -45,7 +57,7 @@ func (x *index) floor(id string) int64 {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	if e := x.byID[id]; e != nil {
-		return e.floor
+		return e.floor.Load()
 	}
 	return 0
 }
@@ -55,6 +67,7 @@ func (x *index) apply(updates []update, epoch int64) (changed bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	var added []*entry
+	joined := map[*group][]*entry{}
 	for _, u := range updates {
 		e := x.byID[u.ID]
 		if e == nil {
@@ -63,32 +76,81 @@ func (x *index) apply(updates []update, epoch int64) (changed bool) {
 		}
 		// A restored database counts versions again, in a new epoch.
 		if e.epoch < epoch {
-			e.version, e.floor, e.epoch = 0, 1, epoch
+			e.version, e.epoch = 0, epoch
+			e.floor.Store(1)
 		}
 		if u.outdates {
-			e.floor = max(e.floor, u.Version)
+			e.floor.Store(max(e.floor.Load(), u.Version))
 		}
 		if u.Version > e.version {
 			if e.name != u.Name {
 				e.name, e.foldedName = u.Name, fold(u.Name)
 			}
 			e.Schedule, e.soldOut, e.version, changed = u.Schedule, u.SoldOut, u.Version, true
+			if g := x.group(u.CampaignID); g != e.group {
+				if _, noted := joined[e.group]; !noted {
+					joined[e.group] = nil
+				}
+				e.group, joined[g] = g, append(joined[g], e)
+			}
 		}
 	}
-	x.insert(added)
+	x.sorted = merged(x.sorted, added)
+	for g, entries := range joined {
+		if g != nil {
+			g.members = slices.Compact(slices.DeleteFunc(merged(g.members, entries), func(e *entry) bool { return e.group != g }))
+		}
+	}
 	return changed
 }
 
-// insert merges from the back, so a batch costs one pass however its ids fall.
-func (x *index) insert(added []*entry) {
-	slices.SortFunc(added, func(a, b *entry) int { return strings.Compare(a.id, b.id) })
-	end := len(x.sorted)
-	x.sorted = append(x.sorted, added...)
-	for i, e := range slices.Backward(added) {
-		at := firstAfter(x.sorted[:end], e.id)
-		copy(x.sorted[at+i+1:], x.sorted[at:end])
-		x.sorted[at+i], end = e, at
+// group gives a campaign's group, which it makes if need be; nil for no campaign. The caller holds the write lock.
+func (x *index) group(campaignID string) *group {
+	if campaignID != "" && x.campaigns[campaignID] == nil {
+		x.campaigns[campaignID] = &group{id: campaignID}
 	}
+	return x.campaigns[campaignID]
+}
+
+// applyCampaigns takes in the campaigns that are newer than the index's, and reports whether there were any.
+func (x *index) applyCampaigns(campaigns []*sale.Campaign, epoch int64) (changed bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, campaign := range campaigns {
+		if g := x.group(campaign.ID); g.campaign == nil || g.epoch < epoch || g.campaign.Version < campaign.Version {
+			g.campaign, g.epoch, changed = campaign, epoch, true
+		}
+	}
+	return changed
+}
+
+func (x *index) campaign(id string) *sale.Campaign {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	if g := x.campaigns[id]; g != nil {
+		return g.campaign
+	}
+	return nil
+}
+
+func (e *entry) status(now sale.Instant) sale.SkuStatus {
+	if e.group != nil {
+		return e.In(e.group.campaign).StatusAt(now, e.soldOut)
+	}
+	return e.StatusAt(now, e.soldOut)
+}
+
+// merged inserts from the back, so a batch costs one pass however its ids fall.
+func merged(sorted, added []*entry) []*entry {
+	slices.SortFunc(added, func(a, b *entry) int { return strings.Compare(a.id, b.id) })
+	end := len(sorted)
+	sorted = append(sorted, added...)
+	for i, e := range slices.Backward(added) {
+		at := firstAfter(sorted[:end], e.id)
+		copy(sorted[at+i+1:], sorted[at:end])
+		sorted[at+i], end = e, at
+	}
+	return sorted
 }
 
 func firstAfter(sorted []*entry, id string) int {
@@ -99,7 +161,7 @@ func firstAfter(sorted []*entry, id string) int {
 	return at
 }
 
-// forgetBefore removes the SKUs that nothing has mentioned in this epoch.
+// forgetBefore removes the SKUs and campaigns that nothing has mentioned in this epoch.
 func (x *index) forgetBefore(epoch int64) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -109,13 +171,25 @@ func (x *index) forgetBefore(epoch int64) {
 		}
 		return e.epoch < epoch
 	})
+	for _, g := range x.campaigns {
+		g.members = slices.DeleteFunc(g.members, func(e *entry) bool { return e.epoch < epoch })
+		if g.epoch < epoch {
+			g.campaign = nil
+		}
+	}
 }
 
-// after visits the entries that follow an id, in order, until visit returns false.
-func (x *index) after(id string, visit func(*entry) bool) {
+// after visits the entries that follow an id, in order, until visit returns false. An empty campaignID means the whole catalog.
+func (x *index) after(campaignID, id string, visit func(*entry) bool) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	for _, e := range x.sorted[firstAfter(x.sorted, id):] {
+	entries := x.sorted
+	if g := x.campaigns[campaignID]; g != nil {
+		entries = g.members
+	} else if campaignID != "" {
+		return
+	}
+	for _, e := range entries[firstAfter(entries, id):] {
 		if !visit(e) {
 			return
 		}

@@ -17,7 +17,7 @@ func news(id string, version int64, outdates bool) update {
 }
 
 func namesAfter(x *index, id string) (names []string) {
-	x.after(id, func(e *entry) bool {
+	x.after("", id, func(e *entry) bool {
 		names = append(names, e.id+": "+e.foldedName)
 		return true
 	})

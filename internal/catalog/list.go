@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/maypok86/otter/v2"
-
 	"flashsale/internal/cache"
-	"flashsale/internal/metrics"
+	"flashsale/internal/memo"
 	"flashsale/internal/sale"
 )
 
@@ -18,17 +16,21 @@ type Filter struct {
 	IDs    []string
 	Status []sale.SkuStatus
 	Search *string
+	// CampaignID is empty for the whole catalog.
+	CampaignID string
 }
 
 // Page is a part of a list.
 type Page struct {
 	Skus []*sale.Sku
 	More bool
+	// Until is when the clock alone could change which SKUs it holds.
+	Until sale.Instant
 }
 
 type pageKey struct {
-	status, search, after string
-	first                 int
+	campaignID, status, search, after string
+	first                             int
 }
 
 // cachedPage holds ids only, so it outlasts the changes of stock in a sale.
@@ -40,27 +42,20 @@ type cachedPage struct {
 	until sale.Instant
 }
 
-var (
-	pageHits   = metrics.CacheLookups.WithLabelValues("process", "page", "hit")
-	pageMisses = metrics.CacheLookups.WithLabelValues("process", "page", "miss")
-)
-
-func newPages() *otter.Cache[pageKey, *cachedPage] {
-	pages := otter.Must(&otter.Options[pageKey, *cachedPage]{
-		MaximumWeight: 16 << 20,
-		Weigher: func(key pageKey, page *cachedPage) uint32 {
-			return uint32(256 + len(key.status) + len(key.search) + len(key.after) + 24*cap(page.wants))
-		},
+func newPages() *memo.Cache[pageKey, *cachedPage] {
+	return memo.New("page", 16<<20, func(key pageKey, page *cachedPage) int {
+		return 128 + len(key.campaignID) + len(key.status) + len(key.search) + len(key.after) + 24*cap(page.wants)
 	})
-	metrics.CacheBytes("page", pages.WeightedSize)
-	return pages
 }
 
 // List gives up to first SKUs that follow the one with the id after, or from the start if that is empty.
 func (c *Catalog) List(ctx context.Context, filter Filter, first int, after string) (Page, error) {
 	page := c.page(filter, first, after)
 	skus, err := c.skus.Get(ctx, page.wants)
-	return Page{slices.DeleteFunc(skus, func(sku *sale.Sku) bool { return sku == nil }), page.more}, err
+	if err != nil {
+		return Page{}, err
+	}
+	return Page{slices.DeleteFunc(skus, func(sku *sale.Sku) bool { return sku == nil }), page.more, page.until}, nil
 }
 
 func (c *Catalog) page(filter Filter, first int, after string) *cachedPage {
@@ -70,15 +65,13 @@ func (c *Catalog) page(filter Filter, first int, after string) *cachedPage {
 		key.search = fold(strings.TrimSpace(*filter.Search))
 	}
 	if filter.IDs == nil {
-		key.after, key.first = after, first
+		key.campaignID, key.after, key.first = filter.CampaignID, after, first
 		if filter.Status != nil {
 			key.status = fmt.Sprint(filter.Status)
 		}
-		if page, ok := c.pages.GetIfPresent(key); ok && page.listsVersion == listsVersion && now < page.until {
-			pageHits.Inc()
+		if page, ok := c.pages.Get(key, func(p *cachedPage) bool { return p.listsVersion == listsVersion && now < p.until }); ok {
 			return page
 		}
-		pageMisses.Inc()
 	}
 
 	page := &cachedPage{wants: make([]cache.Want, 0, first), listsVersion: listsVersion, until: now.Add(c.policy.ttl())}
@@ -94,7 +87,7 @@ func (c *Catalog) page(filter Filter, first int, after string) *cachedPage {
 	if filter.IDs != nil {
 		c.index.among(following(filter.IDs, after), visit)
 	} else {
-		c.index.after(after, visit)
+		c.index.after(filter.CampaignID, after, visit)
 		c.pages.Set(key, page)
 	}
 	return page
@@ -106,7 +99,7 @@ func (p *cachedPage) admits(e *entry, filter Filter, now sale.Instant) bool {
 		return filter.IDs != nil || e.State != sale.StateArchived
 	}
 	p.until = min(p.until, e.NextChange(now))
-	return slices.Contains(filter.Status, e.StatusAt(now, e.soldOut))
+	return slices.Contains(filter.Status, e.status(now))
 }
 
 // following gives the ids that come after one of them, without repeats.

@@ -32,11 +32,15 @@ func (c *Catalog) Sync(ctx context.Context) (bool, error) {
 	if whole {
 		since = math.MinInt64
 	}
+	campaigns, err := c.store.Chores.CampaignsSince(ctx, since)
+	if err != nil {
+		return false, err
+	}
 	listings, err := c.store.Chores.Listings(ctx, since)
 	if err != nil {
 		return false, err
 	}
-	changed := whole
+	changed := c.index.applyCampaigns(campaigns, now.period.Epoch) || whole
 	// Small steps let readers in between.
 	for chunk := range slices.Chunk(listings, 2000) {
 		updates := make([]update, len(chunk))

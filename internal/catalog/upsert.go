@@ -2,10 +2,9 @@ package catalog
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"reflect"
 	"strconv"
-	"time"
 
 	"flashsale/internal/gate"
 	"flashsale/internal/outbox"
@@ -13,42 +12,18 @@ import (
 	"flashsale/internal/store"
 )
 
-const (
-	editTimeout  = 10 * time.Second
-	editAttempts = 4
-)
-
-var errRefused = errors.New("the edits were refused")
-
 // Upsert applies all the edits or none. It gives the SKUs in the edits' order, or every
 // problem, with a field path that begins with the edit's position.
 func (c *Catalog) Upsert(ctx context.Context, edits []sale.SkuEdit) ([]*sale.Sku, []*sale.UserError, error) {
-	ctx, cancel := context.WithTimeout(ctx, editTimeout)
-	defer cancel()
-	select {
-	case c.editors <- struct{}{}:
-		defer func() { <-c.editors }()
-	case <-ctx.Done():
-		return nil, nil, sale.ErrUnavailable
+	var plan editPlan
+	problems, err := c.edit(ctx, func(ctx context.Context, tx *store.Tx) (*outbox.Notice, error) {
+		plan = editPlan{edits: edits}
+		return plan.run(ctx, tx, c.monitor)
+	})
+	if err != nil || problems != nil {
+		return nil, problems, err
 	}
-	for attempt := 1; ; attempt++ {
-		plan := editPlan{edits: edits}
-		sent := make(chan struct{})
-		err := c.hook.Commit(ctx, func(tx *store.Tx) (*outbox.Notice, error) { return plan.run(ctx, tx, c.monitor) }, func() { close(sent) })
-		// Two edits that create one SKU have no row to wait on; the loser runs again, as a change.
-		lostRace := errors.Is(err, store.ErrDuplicate) || errors.Is(err, store.ErrDeadlock)
-		switch {
-		case err == nil:
-			<-sent
-			return plan.results, nil, nil
-		case errors.Is(err, errRefused):
-			return nil, plan.problems, nil
-		case !lostRace:
-			return nil, nil, err
-		case attempt == editAttempts:
-			return nil, nil, errors.Join(sale.ErrUnavailable, err)
-		}
-	}
+	return plan.results, nil, nil
 }
 
 // editPlan is one attempt at some edits.
@@ -65,11 +40,19 @@ type editPlan struct {
 }
 
 func (p *editPlan) run(ctx context.Context, tx *store.Tx, clock sale.Clock) (*outbox.Notice, error) {
-	var ids, described []string
+	var ids, described, campaignIDs []string
 	for _, edit := range p.edits {
 		if sale.ValidSkuID(edit.ID) {
 			ids = append(ids, edit.ID)
 		}
+		if id := edit.CampaignID.Value; id != nil && sale.ValidSkuID(*id) {
+			campaignIDs = append(campaignIDs, *id)
+		}
+	}
+	// A campaign is never deleted, so it needs no lock.
+	campaigns, err := tx.Campaigns(ctx, campaignIDs)
+	if err != nil {
+		return nil, err
 	}
 	old, err := tx.LockSkus(ids)
 	if err != nil {
@@ -87,6 +70,9 @@ func (p *editPlan) run(ctx context.Context, tx *store.Tx, clock sale.Clock) (*ou
 	positions := make(map[string]int, len(p.edits))
 	for i, edit := range p.edits {
 		sku, problems := edit.Apply(old[edit.ID])
+		if id := edit.CampaignID.Value; id != nil && sale.ValidSkuID(*id) && campaigns[*id] == nil {
+			problems = append(problems, &sale.UserError{Code: sale.NotFound, Message: fmt.Sprintf("No campaign has the id %q.", *id), Field: []string{"campaignId"}})
+		}
 		if first, repeated := positions[edit.ID]; repeated {
 			problems = []*sale.UserError{sale.Invalid("id", "%.64q is also at position %d.", edit.ID, first)}
 		} else {
@@ -100,7 +86,7 @@ func (p *editPlan) run(ctx context.Context, tx *store.Tx, clock sale.Clock) (*ou
 		}
 	}
 	if len(p.problems) > 0 {
-		return nil, errRefused
+		return nil, refusal(p.problems)
 	}
 
 	now := clock.Now()

@@ -11,6 +11,7 @@ import (
 	"flashsale/internal/app"
 	"flashsale/internal/auth"
 	"flashsale/internal/catalog"
+	"flashsale/internal/httpserver"
 )
 
 // linkLifetime is that of the tokens in the links that start-up prints.
@@ -18,21 +19,34 @@ const linkLifetime = 24 * time.Hour
 
 type serveCommand struct{}
 
-func (serveCommand) Run(ctx context.Context, s *settings) (err error) {
-	config := app.Config{Policy: catalog.Policy(s.InvalidateOnOrder), OrderTimeout: s.OrderTimeout}
+// node checks the settings that need no store or address.
+func (s *settings) node() (config app.Config, err error) {
+	config = app.Config{Policy: catalog.Policy(s.InvalidateOnOrder), OrderTimeout: s.OrderTimeout, BuyerRate: s.BuyerRate, MaxSubscriptions: s.MaxSubscriptions}
 	if config.Stores, err = s.stores(); err != nil {
-		return err
+		return config, err
 	}
-	if err := oneOf("INVALIDATE_ON_ORDER", config.Policy, catalog.PolicyItem, catalog.PolicyAll, catalog.PolicyNone); err != nil {
-		return err
-	}
-	if s.OrderTimeout < time.Second {
-		return app.SettingError("ORDER_TIMEOUT", errors.New("it is at least 1s"))
+	if config.Origins, err = httpserver.ParseOrigins(s.AllowedOrigins); err != nil {
+		return config, app.SettingError("ALLOWED_ORIGINS", err)
 	}
 	if config.Webhooks, err = s.webhooks(); err != nil {
+		return config, err
+	}
+	switch {
+	case s.OrderTimeout < time.Second:
+		return config, app.SettingError("ORDER_TIMEOUT", errors.New("it is at least 1s"))
+	case !(s.BuyerRate >= 0.001):
+		return config, app.SettingError("BUYER_RATE", errors.New("it is at least 0.001"))
+	case s.MaxSubscriptions < 1:
+		return config, app.SettingError("MAX_SUBSCRIPTIONS", errors.New("it is at least 1"))
+	}
+	return config, oneOf("INVALIDATE_ON_ORDER", config.Policy, catalog.PolicyItem, catalog.PolicyAll, catalog.PolicyNone)
+}
+
+func (serveCommand) Run(ctx context.Context, s *settings) error {
+	config, err := s.node()
+	if err != nil {
 		return err
 	}
-
 	if config.Listener, err = net.Listen("tcp", s.Addr); err != nil {
 		return app.SettingError("ADDR", err)
 	}
@@ -47,10 +61,14 @@ func (serveCommand) Run(ctx context.Context, s *settings) (err error) {
 		}
 		slog.Warn("metrics are not served: set FLASHSALE_OPS_ADDR to a free address", "error", err)
 	}
-	if config.Tokens, err = s.tokens(); err != nil {
+	provider, err := s.provider(ctx)
+	if err != nil {
 		return err
 	}
-	config.Demo = config.Stores.Embedded() && address.IP.IsLoopback() && s.JWTSecret == ""
+	if config.Tokens, err = s.tokens(provider); err != nil {
+		return err
+	}
+	config.Demo = config.Stores.Embedded() && address.IP.IsLoopback() && s.JWTSecret == "" && provider == nil
 	config.Ready = func(demo bool) {
 		slog.Info("serving", "addr", address.String(), "embedded", config.Stores.Embedded())
 		if config.Demo {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"flashsale/internal/app"
-	"flashsale/internal/auth"
 	"flashsale/internal/embedded"
 	"flashsale/internal/link"
 )
@@ -27,6 +26,13 @@ type settings struct {
 	DataDir           string        `default:"./flashsale-data" help:"Folder of an embedded shop."`
 	Embedded          bool          `help:"Allow an embedded shop on an address other than loopback."`
 	JWTSecret         string        `name:"jwt-secret" placeholder:"SECRET" help:"HS256 secret of 32 bytes or more. An embedded shop makes its own."`
+	JWKSURL           string        `name:"jwks-url" placeholder:"URL" help:"An identity provider's keys. It needs an issuer and an audience."`
+	JWTIssuer         string        `name:"jwt-issuer" placeholder:"ISS" help:"The iss of the provider's tokens."`
+	JWTAudience       string        `name:"jwt-audience" placeholder:"AUD" help:"The aud of the provider's tokens."`
+	StaffSubjects     []string      `placeholder:"SUB" help:"Subjects whose staff scopes count in the provider's tokens, with commas between."`
+	AllowedOrigins    string        `placeholder:"ORIGINS" help:"Other sites whose pages may use the API, such as https://shop.example.com, with commas between."`
+	BuyerRate         float64       `default:"20" help:"Mutations a second for each buyer on each node. Five seconds' worth may come at once."`
+	MaxSubscriptions  int           `default:"50000" help:"Subscriptions, and WebSockets, that one node takes."`
 	InvalidateOnOrder string        `default:"item" help:"What an order invalidates: item, all or none."`
 	OrderTimeout      time.Duration `default:"30s" help:"How long an accepted order may stay PENDING."`
 	WebhookURL        string        `placeholder:"URL" help:"Where to post order events. Without it, none are kept."`
@@ -77,19 +83,4 @@ func (s *settings) attach(ctx context.Context) (*app.Stores, error) {
 		return nil, err
 	}
 	return app.Attach(ctx, config)
-}
-
-func (s *settings) tokens() (*auth.Tokens, error) {
-	secret := s.JWTSecret
-	if secret == "" {
-		if s.MysqlDSN != "" || s.RedisURL != "" {
-			return nil, app.SettingError("JWT_SECRET", errors.New("it is not set; make one with `openssl rand -hex 32`"))
-		}
-		var err error
-		if secret, err = embedded.Folder(s.DataDir).Secret(); err != nil {
-			return nil, app.SettingError("DATA_DIR", err)
-		}
-	}
-	tokens, err := auth.NewTokens(secret)
-	return tokens, app.SettingError("JWT_SECRET", err)
 }

@@ -34,7 +34,7 @@ func (c tokenCommand) Run(s *settings) error {
 	if c.Admin {
 		scopes = append(scopes, auth.ScopeAdmin)
 	}
-	tokens, err := s.tokens()
+	tokens, err := s.tokens(nil)
 	if err != nil {
 		return err
 	}

@@ -27,11 +27,15 @@ func next[T any](t *testing.T, from <-chan T) (value T) {
 	return value
 }
 
+type wallClock struct{}
+
+func (wallClock) Now() sale.Instant { return sale.InstantOf(time.Now()) }
+
 func listening(t *testing.T, url string) (*Bus, <-chan sale.Change) {
 	t.Helper()
 	client, err := link.NewClient(url, link.Single)
 	check(t, err)
-	bus, heard := NewBus(link.New(client, link.NewKeys(sale.Deployment{ID: "shop", Partitions: 1}), 1)), make(chan sale.Change, 10)
+	bus, heard := NewBus(link.New(client, link.NewKeys(sale.Deployment{ID: "shop", Partitions: 1}), 1), wallClock{}), make(chan sale.Change, 10)
 	t.Cleanup(func() {
 		bus.Close()
 		_ = client.Close()

@@ -45,7 +45,7 @@ type Gates struct {
 
 	link    *link.Link
 	clock   sale.Clock
-	placing *batch.Batcher[*sale.Order, Verdict]
+	placing *batch.Batcher[placement, Verdict]
 }
 
 // New makes the gates.

@@ -48,3 +48,18 @@ local function write(gate, changed)
   redis.call('HSET', gate, unpack(flat))
 end
 
+-- A campaign's holdings are one hash, which copies the b fields of its gates:
+--   t<buyer>                   the buyer's units in all
+--   s<SKU id>\n<buyer>         the part of them in one SKU, so that a gate which is rebuilt is not counted twice
+-- It may keep units of a gate that was dropped, so SQL confirms a refusal that rests on it.
+
+-- Returns a buyer's units in the campaign's other SKUs.
+local function elsewhere(holdings, sku, buyer)
+  local units = redis.pcall('HMGET', holdings, 't' .. buyer, 's' .. sku .. '\n' .. buyer)
+  return (number(units[1]) or 0) - (number(units[2]) or 0)
+end
+
+local function hold(holdings, sku, buyer, units, others)
+  redis.pcall('HSET', holdings, 't' .. buyer, others + units, 's' .. sku .. '\n' .. buyer, units)
+end
+

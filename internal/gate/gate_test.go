@@ -93,7 +93,7 @@ func (p *play) drawOrder(t *rapid.T) *sale.Order {
 
 func (p *play) place(t *rapid.T) {
 	order := p.drawOrder(t)
-	got := p.gates.Place(order)
+	got := p.gates.Place(order, nil)
 	if outcome, reason := p.verdict(order); len(p.untold()) == 0 && (got.Outcome != outcome || got.Reason != reason) {
 		t.Fatalf("the gate says %+v, want outcome %d and reason %q", got, outcome, reason)
 	}
@@ -170,7 +170,7 @@ func (p *play) loseGate(t *rapid.T) {
 	if len(p.pending) > 0 {
 		t.Skip("a rebuilt gate does not count the orders that the lost one accepted")
 	}
-	if err := p.link.Run(link.Command("del", p.link.Gate(p.sku.ID), p.link.Queue(0), p.link.Pending(0))); err != nil {
+	if err := p.link.Run(link.Command("del", p.link.Gate(0, p.sku.ID), p.link.Queue(0), p.link.Pending(0))); err != nil {
 		t.Fatal(err)
 	}
 	p.told = nil
@@ -199,7 +199,7 @@ func (p *play) catchUp(t *rapid.T) {
 	} {
 		want[field] = fmt.Sprint(value)
 	}
-	got := p.link.Client().HGetAll(t.Context(), p.link.Gate(p.sku.ID)).Val()
+	got := p.link.Client().HGetAll(t.Context(), p.link.Gate(0, p.sku.ID)).Val()
 	maps.DeleteFunc(got, func(field, _ string) bool {
 		return want[field] == "" && !strings.HasPrefix(field, "o") && !strings.HasPrefix(field, "b")
 	})

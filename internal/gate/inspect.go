@@ -32,7 +32,7 @@ func (g *Gates) Inspect() (map[string]int64, error) {
 		var skuIDs []string
 		for pair := range slices.Chunk(list(pop.Reply), 2) {
 			skuID := text(pair[0])
-			keys, args, skuIDs = append(keys, g.link.Gate(skuID)), append(args, skuID), append(skuIDs, skuID)
+			keys, args, skuIDs = append(keys, g.link.Gate(p, skuID)), append(args, skuID), append(skuIDs, skuID)
 		}
 		if len(skuIDs) == 0 {
 			continue

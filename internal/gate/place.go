@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"flashsale/internal/link"
@@ -34,6 +35,8 @@ const (
 	Refused
 	// Full means that the queue is at its cap.
 	Full
+	// OverCampaign means that the buyer seems to be at the campaign's limit, which SQL has to confirm.
+	OverCampaign
 )
 
 // Verdict is a gate's answer.
@@ -47,38 +50,65 @@ type Verdict struct {
 	AcceptedAt sale.Instant
 }
 
+// Judged reports whether Redis answered.
+func (v Verdict) Judged() bool { return v.Outcome != Unknown && v.Outcome != NotAsked }
+
 var placeBatches = metrics.BatchSize.WithLabelValues("gate")
 
+// placement is a pending order and its campaign, or nil.
+type placement struct {
+	*sale.Order
+	campaign *sale.Campaign
+}
+
 // Place asks the gate about a pending order. It shares a round trip with all the other orders that are waiting.
-func (g *Gates) Place(order *sale.Order) Verdict {
+func (g *Gates) Place(order *sale.Order, campaign *sale.Campaign) Verdict {
 	// The caller stays for the verdict even if its buyer has gone: an accepted order must reach the writer.
-	verdict, _ := g.placing.Do(context.Background(), order)
+	verdict, _ := g.placing.Do(context.Background(), placement{order, campaign})
 	return verdict
 }
 
-func (g *Gates) place(orders []*sale.Order) ([]Verdict, error) {
+// terms is what the orders that one gate judges together have in common.
+type terms struct {
+	skuID    string
+	campaign *sale.Campaign
+}
+
+func (g *Gates) appendTerms(keys []string, args []any, partition int, epoch int64, t terms, count int) ([]string, []any) {
+	keys, args = append(keys, g.link.Gate(partition, t.skuID)), append(slices.Grow(args, 6+5*count), t.skuID, count)
+	c := t.campaign
+	if c == nil {
+		return keys, append(args, "", "", "", "")
+	}
+	flag := map[bool]string{true: "1"}
+	return append(keys, g.link.Holdings(c.ID, epoch), g.link.Admitted(c.ID)),
+		append(args, c.ID, orEmpty(c.PerBuyerLimit), flag[c.Paused], flag[c.WaitingRoom != nil])
+}
+
+func (g *Gates) place(orders []placement) ([]Verdict, error) {
 	placeBatches.Observe(float64(len(orders)))
-	bySku := map[string][]int{}
-	byPartition := make([][]string, g.link.Partitions)
+	byTerms := map[terms][]int{}
+	byPartition := make([][]terms, g.link.Partitions)
 	for i, order := range orders {
-		if bySku[order.SkuID] == nil {
-			p := g.link.Partition(order.SkuID)
-			byPartition[p] = append(byPartition[p], order.SkuID)
+		t := terms{order.SkuID, order.campaign}
+		if byTerms[t] == nil {
+			p := g.link.GatePartition(order.SkuID, order.CampaignID)
+			byPartition[p] = append(byPartition[p], t)
 		}
-		bySku[order.SkuID] = append(bySku[order.SkuID], i)
+		byTerms[t] = append(byTerms[t], i)
 	}
 
-	verdicts := make([]Verdict, len(orders))
+	verdicts, epoch := make([]Verdict, len(orders)), g.link.Period().Epoch
 	var calls []*link.Call
-	for p, skuIDs := range byPartition {
-		if len(skuIDs) == 0 {
+	for p, gates := range byPartition {
+		if len(gates) == 0 {
 			continue
 		}
-		keys, args := g.sharedKeys(p), []any{g.link.Period().Epoch, queueCap}
+		keys, args := g.sharedKeys(p), []any{epoch, queueCap}
 		var asked []int
-		for _, skuID := range skuIDs {
-			keys, args = append(keys, g.link.Gate(skuID)), append(args, skuID, len(bySku[skuID]))
-			for _, i := range bySku[skuID] {
+		for _, t := range gates {
+			keys, args = g.appendTerms(keys, args, p, epoch, t, len(byTerms[t]))
+			for _, i := range byTerms[t] {
 				o := orders[i]
 				args, asked = append(args, &o.ID, &o.BuyerID, &o.Key, o.Quantity, int64(o.CreatedAt)), append(asked, i)
 			}
@@ -107,6 +137,8 @@ func parseVerdict(word string) (v Verdict) {
 		return Verdict{Outcome: Settled}
 	case "NO_GATE":
 		return Verdict{Outcome: NoGate}
+	case "OVER_CAMPAIGN":
+		return Verdict{Outcome: OverCampaign}
 	case "FULL":
 		return Verdict{Outcome: Full}
 	}

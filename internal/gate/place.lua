@@ -1,22 +1,29 @@
 -- Judges a batch of orders, takes the units of those that pass, and queues them.
 -- A sold-out SKU costs one HMGET for the whole batch, which also finds its winners' retries.
--- KEYS: queue, pending, unchecked, then the gates
--- ARGV: epoch, the queue's cap; then for each gate: SKU id, count,
---       and for each of its orders: id, buyer, key, quantity, acceptedAt
--- Returns for each order: ACCEPTED, SETTLED, 'PENDING quantity acceptedAt', NO_GATE, FULL or a refusal's
--- code. The code ends in '?' if the order could be in SQL without the gate knowing.
+-- KEYS: queue, pending, unchecked; then each gate, followed by its campaign's holdings and admitted if it has one
+-- ARGV: epoch, the queue's cap; then for each gate: SKU id, count, and of its campaign the id, limit, paused and
+--       has a room ('' for none or no); and for each of its orders: id, buyer, key, quantity, acceptedAt
+-- Returns for each order: ACCEPTED, SETTLED, 'PENDING quantity acceptedAt', NO_GATE, FULL, OVER_CAMPAIGN or a
+-- refusal's code. The code ends in '?' if the order could be in SQL without the gate knowing.
 local cap = tonumber(ARGV[2])
 local verdicts, entries, checks = {}, {}, {}
 local room
-local at = 3
+local k, at = 4, 3
 
-for k = 4, #KEYS do
+local function is_admitted(admitted, buyer, now)
+  return (number(redis.call('ZSCORE', admitted, buyer)) or 0) * 1000 > now
+end
+
+while k <= #KEYS do
   local gate, sku, count = KEYS[k], ARGV[at], tonumber(ARGV[at + 1])
-  at = at + 2
+  local campaign, across, paused = ARGV[at + 2], number(ARGV[at + 3]), ARGV[at + 4] ~= ''
+  local holdings, admitted = campaign ~= '' and KEYS[k + 1], ARGV[at + 5] ~= '' and KEYS[k + 2]
+  k, at = k + (holdings and 3 or 1), at + 6
   local names, values = read(gate, at, count)
   if not values or values[OPEN] ~= '1' then
-    for _ = 1, count do
-      verdicts[#verdicts + 1] = 'NO_GATE'
+    for a = at, at + 5 * (count - 1), 5 do
+      local barred = admitted and not is_admitted(admitted, ARGV[a + 1], tonumber(ARGV[a + 4]))
+      verdicts[#verdicts + 1] = barred and 'NOT_ADMITTED?' or 'NO_GATE'
     end
   else
     local used, flight = number(values[USED]) or 0, number(values[FLIGHT]) or 0
@@ -36,16 +43,21 @@ for k = 4, #KEYS do
       else
         local quantity, now = tonumber(ARGV[a + 3]), tonumber(ARGV[a + 4])
         local held = changed[buyer] or number(values[f]) or 0
+        local others = holdings and elsewhere(holdings, sku, ARGV[a + 1])
         local sure = whole
         if state == 'ARCHIVED' or (ends and now >= ends) then
           verdict = 'ENDED'
-        elseif state == 'PAUSED' then
+        elseif paused or state == 'PAUSED' then
           verdict = 'PAUSED'
         elseif starts and now < starts then
           verdict = 'NOT_STARTED'
+        elseif admitted and not is_admitted(admitted, ARGV[a + 1], now) then
+          verdict = 'NOT_ADMITTED'
         elseif limit and held + quantity > limit then
           -- A pending order may stand where SQL has one that was placed past the gate.
           verdict, sure = 'LIMIT_EXCEEDED', whole and flight == 0
+        elseif across and held + others + quantity > across then
+          verdict, sure = 'OVER_CAMPAIGN', true
         -- Not taken + flight: a newer row can arrive before the facts of the orders that it counts.
         elseif quantity > total - math.max(used, taken) then
           verdict, sure = 'SOLD_OUT', whole and flight == 0
@@ -63,9 +75,12 @@ for k = 4, #KEYS do
             used, flight = used + quantity, flight + quantity
             changed[order] = '0 ' .. ARGV[a + 3] .. ' ' .. ARGV[a + 3] .. ' ' .. ARGV[a + 4]
             changed[buyer] = held + quantity
+            if holdings then
+              hold(holdings, sku, ARGV[a + 1], held + quantity, others)
+            end
             entries[#entries + 1] = ARGV[a]
             entries[#entries + 1] = redis.call('XADD', queue, '*', 'sku', sku, 'quantity', ARGV[a + 3],
-              'id', ARGV[a], 'buyer', ARGV[a + 1], 'key', ARGV[a + 2], 'at', ARGV[a + 4])
+              'id', ARGV[a], 'buyer', ARGV[a + 1], 'key', ARGV[a + 2], 'at', ARGV[a + 4], 'campaign', campaign)
           end
         end
       end

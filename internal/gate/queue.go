@@ -19,17 +19,20 @@ type Entry struct {
 	Order *sale.Order
 }
 
-// Pending finds an order in its queue; nil if it is not there.
+// Pending finds an order in the queues; nil if it is not there. Its id cannot name the
+// queue: a retry must have the same id, and the SKU may have joined a campaign meanwhile.
 func (g *Gates) Pending(orderID string) (*sale.Order, error) {
-	p, valid := g.link.OrderPartition(orderID)
-	if !valid {
-		return nil, nil
+	calls := make([]*link.Call, g.link.Partitions)
+	for p := range calls {
+		calls[p] = pendingScript.Call(g.sharedKeys(p)[:2], orderID)
 	}
-	call := pendingScript.Call(g.sharedKeys(p)[:2], orderID)
-	if err := g.link.Run(call); err != nil || len(list(call.Reply)) == 0 {
-		return nil, err
+	err := g.link.Run(calls...)
+	for p, call := range calls {
+		if entries := list(call.Reply); len(entries) > 0 {
+			return g.parseEntry(p, entries[0]).Order, nil
+		}
 	}
-	return g.parseEntry(p, list(call.Reply)[0]).Order, nil
+	return nil, err
 }
 
 // Overdue gives the oldest entries of each queue that have been in it for at least age. It removes those that cannot be read.
@@ -69,7 +72,8 @@ func (g *Gates) Remove(entry Entry) *link.Call {
 
 // Abandon is the call that drops an order's gate and takes the order off its queue, for an order that SQL will never hold.
 func (g *Gates) Abandon(order *sale.Order) *link.Call {
-	return abandonScript.Call(append(g.sharedKeys(g.link.Partition(order.SkuID))[:2], g.link.Gate(order.SkuID)), order.ID)
+	p := g.link.GatePartition(order.SkuID, order.CampaignID)
+	return abandonScript.Call(append(g.sharedKeys(p)[:2], g.link.Gate(p, order.SkuID)), order.ID)
 }
 
 func (g *Gates) parseEntry(partition int, item any) Entry {
@@ -82,7 +86,7 @@ func (g *Gates) parseEntry(partition int, item any) Entry {
 	at, _ := strconv.ParseInt(fields["at"], 10, 64)
 	order := g.link.NewOrder(fields["buyer"], fields["sku"], fields["key"], quantity, sale.Instant(at))
 	if order.ID == fields["id"] && quantity > 0 && quantity <= sale.MaxQuantity && at > 0 {
-		entry.Order = order
+		entry.Order, order.CampaignID = order, fields["campaign"]
 	}
 	return entry
 }

@@ -50,20 +50,24 @@ func (g *Gates) Settle(facts Facts) []*link.Call {
 		size int
 	}
 	var scripts []*script
+	epoch := g.link.Period().Epoch
 	filling := make([]*script, g.link.Partitions)
 	for _, sku := range facts.Skus {
-		p := g.link.Partition(sku.ID)
+		p := g.link.GatePartition(sku.ID, sku.CampaignID)
 		for orders, first := bySku[sku.ID], true; first || len(orders) > 0; first = false {
 			s := filling[p]
 			if s == nil || s.size >= scriptSize {
 				s = &script{keys: g.sharedKeys(p), args: []any{
-					g.link.Period().Epoch, g.clock.Now().Time().UnixMilli(), int(idleLife.Seconds()),
+					epoch, g.clock.Now().Time().UnixMilli(), int(idleLife.Seconds()),
 					lease.Milliseconds(), patience.Milliseconds(), string(facts.Need),
 				}}
 				filling[p], scripts = s, append(scripts, s)
 			}
 			n := min(len(orders), scriptSize-s.size)
-			s.keys, s.args, s.size = append(s.keys, g.link.Gate(sku.ID)), appendFacts(s.args, sku, orders[:n]), s.size+max(n, 1)
+			s.keys, s.args, s.size = append(s.keys, g.link.Gate(p, sku.ID)), appendFacts(s.args, sku, orders[:n]), s.size+max(n, 1)
+			if sku.CampaignID != "" {
+				s.keys = append(s.keys, g.link.Holdings(sku.CampaignID, epoch))
+			}
 			orders = orders[n:]
 		}
 	}
@@ -76,8 +80,8 @@ func (g *Gates) Settle(facts Facts) []*link.Call {
 }
 
 func appendFacts(args []any, sku *sale.Sku, orders []*sale.Order) []any {
-	args = append(slices.Grow(args, 10+5*len(orders)), &sku.ID, sku.Version, sku.Total, sku.Taken, sku.OrderVersions,
-		orEmpty(sku.PerBuyerLimit), string(sku.State), orEmpty(sku.StartsAt), orEmpty(sku.EndsAt), len(orders))
+	args = append(slices.Grow(args, 11+5*len(orders)), &sku.ID, sku.Version, sku.Total, sku.Taken, sku.OrderVersions,
+		orEmpty(sku.PerBuyerLimit), string(sku.State), orEmpty(sku.StartsAt), orEmpty(sku.EndsAt), len(orders), &sku.CampaignID)
 	for _, o := range orders {
 		args = append(args, &o.ID, &o.BuyerID, o.Version, o.Held(), o.Taken())
 	}

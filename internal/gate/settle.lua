@@ -1,23 +1,23 @@
 -- Tells gates what SQL holds, and takes those orders off the queue. A fact that is not newer than the
 -- gate's changes nothing, so this one script settles, relays, repairs and builds a gate from nothing.
--- KEYS: queue, pending, unchecked, then the gates
+-- KEYS: queue, pending, unchecked; then each gate, followed by its campaign's holdings if it has one
 -- ARGV: epoch, now (ms), the gates' time to live (s), lease (ms), how long a gap may last (ms), need (see gate.Need);
---       then for each gate: SKU id, version, total, taken, sum, limit, state, starts, ends, count,
+--       then for each gate: SKU id, version, total, taken, sum, limit, state, starts, ends, count, campaign id or '',
 --       and for each of its orders: id, buyer, version, held, taken
 -- Returns pairs of a SKU id and REFILL (the caller now holds the lease) or DAMAGED (the gate was dropped).
 local now, ttl, lease, patience, need = tonumber(ARGV[2]), ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5]), ARGV[6]
 local news, settled = {}, {}
-local at = 7
+local k, at = 4, 7
 
 local function tell(sku, what)
   news[#news + 1] = sku
   news[#news + 1] = what
 end
 
-for k = 4, #KEYS do
+while k <= #KEYS do
   local gate, row, count = KEYS[k], at - 1, tonumber(ARGV[at + 9])
-  local sku = ARGV[at]
-  at = at + 10
+  local sku, holdings = ARGV[at], ARGV[at + 10] ~= '' and KEYS[k + 1]
+  k, at = k + (holdings and 2 or 1), at + 11
   local names, values = read(gate, at, count)
   local changed = {}
   if not values then
@@ -49,6 +49,9 @@ for k = 4, #KEYS do
       changed[order] = ARGV[a + 2] .. ' ' .. ARGV[a + 3] .. ' ' .. ARGV[a + 4]
       if held ~= ARGV[a + 3] then
         changed[buyer] = (changed[buyer] or number(values[f]) or 0) + tonumber(ARGV[a + 3]) - (number(held) or 0)
+        if holdings then
+          hold(holdings, sku, ARGV[a + 1], changed[buyer], elsewhere(holdings, sku, ARGV[a + 1]))
+        end
       end
     end
     settled[#settled + 1] = ARGV[a]
@@ -81,6 +84,9 @@ for k = 4, #KEYS do
   end
   write(gate, changed)
   redis.call('EXPIRE', gate, ttl)
+  if holdings then
+    redis.call('EXPIRE', holdings, ttl)
+  end
 end
 
 if #settled > 0 then

@@ -67,10 +67,28 @@ func (v View) Differences(sku *sale.Sku) (differences []string) {
 
 // Viewer reads gates and queues with short commands that write nothing. It goes past
 // the link's breaker, because bringing a link up may change the epoch.
-type Viewer struct{ gates Gates }
+type Viewer struct {
+	gates Gates
+	// campaigns is that of each located SKU which has one.
+	campaigns map[string]string
+}
 
 // NewViewer makes a viewer.
-func NewViewer(l *link.Link) *Viewer { return &Viewer{Gates{link: l}} }
+func NewViewer(l *link.Link) *Viewer { return &Viewer{Gates{link: l}, map[string]string{}} }
+
+// Locate tells the viewer where a SKU's gate is. It comes before any look at that gate.
+func (v *Viewer) Locate(sku *sale.Sku) {
+	if delete(v.campaigns, sku.ID); sku.CampaignID != "" {
+		v.campaigns[sku.ID] = sku.CampaignID
+	}
+}
+
+// Partition says where a SKU's gate and queue are.
+func (v *Viewer) Partition(skuID string) int {
+	return v.gates.link.GatePartition(skuID, v.campaigns[skuID])
+}
+
+func (v *Viewer) gate(skuID string) string { return v.gates.link.Gate(v.Partition(skuID), skuID) }
 
 // read takes a key of the wrong type for a missing one, as the scripts do.
 func (v *Viewer) read(calls ...*link.Call) (err error) {
@@ -90,7 +108,7 @@ func (v *Viewer) Gates(epoch int64, wanted map[string][]Field) (map[string]View,
 	views := map[string]View{}
 	var calls []*link.Call
 	for skuID, fields := range wanted {
-		args := []any{v.gates.link.Gate(skuID)}
+		args := []any{v.gate(skuID)}
 		for _, name := range headFields {
 			args = append(args, name)
 		}
@@ -137,7 +155,7 @@ func (v *Viewer) scan(cursors map[string]string, visit func(string, Field) error
 	var skuIDs []string
 	var calls []*link.Call
 	for skuID, cursor := range cursors {
-		skuIDs, calls = append(skuIDs, skuID), append(calls, link.Command("hscan", v.gates.link.Gate(skuID), cursor, "count", scriptSize))
+		skuIDs, calls = append(skuIDs, skuID), append(calls, link.Command("hscan", v.gate(skuID), cursor, "count", scriptSize))
 	}
 	if err := v.read(calls...); err != nil {
 		return err

@@ -11,16 +11,19 @@ import (
 	"net/url"
 
 	"github.com/99designs/gqlgen/graphql"
+
+	"flashsale/internal/sale"
 )
 
 // requestError is a request that is not GraphQL over HTTP at all.
 type requestError struct {
 	status  int
+	code    sale.ErrorCode
 	message string
 }
 
 func malformed(format string, args ...any) *requestError {
-	return &requestError{http.StatusBadRequest, fmt.Sprintf(format, args...)}
+	return &requestError{http.StatusBadRequest, sale.InvalidInput, fmt.Sprintf(format, args...)}
 }
 
 // readInput gives the part of a request that says what is asked: a POST's body or a GET's query string.
@@ -32,16 +35,20 @@ func readInput(w http.ResponseWriter, r *http.Request, into *bytes.Buffer) *requ
 	case http.MethodPost:
 	default:
 		w.Header().Set("Allow", "GET, POST")
-		return &requestError{http.StatusMethodNotAllowed, "Use GET or POST."}
+		return &requestError{http.StatusMethodNotAllowed, sale.InvalidInput, "Use GET or POST."}
 	}
 	if contentType := r.Header.Get("Content-Type"); contentType != plainJSON {
 		if mediaType, _, _ := mime.ParseMediaType(contentType); mediaType != plainJSON {
-			return &requestError{http.StatusUnsupportedMediaType, "Send the header `Content-Type: application/json`."}
+			return &requestError{http.StatusUnsupportedMediaType, sale.InvalidInput, "Send the header `Content-Type: application/json`."}
 		}
 	}
+	// With room for the whole body and the read that finds its end, a buffer never has to grow.
+	into.Grow(int(min(max(r.ContentLength, 0), smallBodyBytes)) + bytes.MinRead)
 	_, err := into.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return &requestError{http.StatusRequestEntityTooLarge, fmt.Sprintf("A request has at most %d bytes.", maxBodyBytes)}
+		return errTooLarge
+	} else if errors.Is(err, errBudgetSpent) {
+		return errOverloaded
 	} else if err != nil {
 		return malformed("The body could not be read.")
 	}
@@ -50,6 +57,9 @@ func readInput(w http.ResponseWriter, r *http.Request, into *bytes.Buffer) *requ
 
 func parseParams(method string, input []byte) (*graphql.RawParams, *requestError) {
 	params := &graphql.RawParams{}
+	if tooManyValues(input) {
+		return nil, errTooManyValues
+	}
 	if method == http.MethodPost {
 		if err := decodeJSON(input, params); err != nil {
 			return nil, malformed("The body is not a JSON object of query, variables and operationName: %.200s", err.Error())
@@ -66,7 +76,7 @@ func parseParams(method string, input []byte) (*graphql.RawParams, *requestError
 			}
 		}
 	}
-	if params.Query == "" {
+	if params.Query == "" && params.Extensions["persistedQuery"] == nil {
 		return nil, malformed("The request has no query. To explore the API, open /playground.")
 	}
 	return params, nil

@@ -2,14 +2,13 @@ package httpserver
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"net/http"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/99designs/gqlgen/graphql/handler/extension"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
@@ -21,6 +20,8 @@ import (
 const (
 	plainJSON   = "application/json"
 	graphqlJSON = "application/graphql-response+json"
+	// maxErrors is as many as anyone reads.
+	maxErrors = 100
 )
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -34,55 +35,82 @@ func release(buffer *bytes.Buffer) {
 
 // serveRequest answers one GET or POST. gqlgen's own transports would scan the finished reply again as JSON, and send it in chunks.
 func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request) {
+	identity := s.identify(r.Header.Get("Authorization"))
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer release(buffer)
-	params, problem := readParams(w, r, buffer)
+	done, problem := s.load.read(w, r, identity, buffer)
 	if problem != nil {
 		refuse(w, r, problem)
 		return
 	}
-	ctx := auth.With(r.Context(), s.identify(r.Header.Get("Authorization")))
-	responses, ctx, problem := s.start(ctx, r, params, false)
+	defer done()
+	key, seenBefore := s.replies.key(r.Method, buffer.Bytes())
+	if seenBefore && identity.Err == nil {
+		if stored := s.replies.get(key, buffer.Bytes()); stored != nil {
+			stored.send(w, r)
+			return
+		}
+	}
+	if !s.load.begin() {
+		refuse(w, r, errOverloaded)
+		return
+	}
+	defer s.load.end()
+
+	op, response, problem := s.prepare(r, buffer.Bytes(), false)
 	if problem != nil {
 		refuse(w, r, problem)
 		return
 	}
-	response := responses(ctx)
+	answer := &reply{}
+	var input string
 	if response == nil {
-		return // The client has gone.
+		// A request that brings a persisted query's text must reach the executor each time, to register it.
+		if answer.public = op.Public(); answer.public && seenBefore && !registers(op) {
+			input, answer.basis = buffer.String(), op.Record()
+		}
+		responses, ctx := s.exec.DispatchOperation(auth.With(r.Context(), identity), op.OperationContext)
+		if response = responses(ctx); response == nil {
+			return // The client has gone.
+		}
 	}
 	buffer.Reset()
 	writeResponse(buffer, response)
-	reply(w, r, statusOf(r, response), buffer.Bytes())
-}
-
-func readParams(w http.ResponseWriter, r *http.Request, buffer *bytes.Buffer) (*graphql.RawParams, *requestError) {
-	if problem := readInput(w, r, buffer); problem != nil {
-		return nil, problem
+	answer.body, answer.status, answer.public = buffer.Bytes(), statusOf(r, response), answer.public && len(response.Errors) == 0
+	if answer.public && answer.basis != nil {
+		s.replies.store(key, input, answer)
 	}
-	return parseParams(r.Method, buffer.Bytes())
+	answer.send(w, r)
 }
 
-// start validates an operation and begins it.
-func (s *Server) start(ctx context.Context, r *http.Request, params *graphql.RawParams, streaming bool) (graphql.ResponseHandler, context.Context, *requestError) {
-	ctx = graphql.StartOperationTrace(ctx)
-	operation, invalid := s.exec.CreateOperationContext(ctx, params)
+func registers(op graph.Operation) bool {
+	stats, _ := op.Stats.GetExtension("APQ").(*extension.ApqStats)
+	return stats != nil && stats.SentQuery
+}
+
+// prepare gives an operation that is ready to run, or the response or the error that refuses it.
+func (s *Server) prepare(r *http.Request, input []byte, streaming bool) (op graph.Operation, _ *graphql.Response, _ *requestError) {
+	params, problem := parseParams(r.Method, input)
+	if problem != nil {
+		return op, nil, problem
+	}
+	ctx := graphql.StartOperationTrace(r.Context())
+	op, invalid := s.exec.Prepare(ctx, params)
 	switch {
 	case invalid != nil:
-		return graphql.OneShot(s.exec.DispatchError(graphql.WithOperationContext(ctx, operation), invalid)), ctx, nil
-	case operation.Operation.Operation == ast.Mutation && r.Method != http.MethodPost:
-		return nil, ctx, &requestError{http.StatusMethodNotAllowed, "A mutation needs POST."}
-	case operation.Operation.Operation == ast.Subscription && !streaming:
-		return nil, ctx, malformed("A subscription needs a WebSocket, or the header `Accept: text/event-stream`.")
+		return op, s.exec.DispatchError(graphql.WithOperationContext(ctx, op.OperationContext), invalid[:min(len(invalid), maxErrors)]), nil
+	case op.Operation.Operation == ast.Mutation && r.Method != http.MethodPost:
+		return op, nil, &requestError{http.StatusMethodNotAllowed, sale.InvalidInput, "A mutation needs POST."}
+	case op.Operation.Operation == ast.Subscription && !streaming:
+		return op, nil, malformed("A subscription needs a WebSocket, or the header `Accept: text/event-stream`.")
 	}
-	responses, ctx := s.exec.DispatchOperation(ctx, operation)
-	return responses, ctx, nil
+	return op, nil, nil
 }
 
 func writeResponse(into *bytes.Buffer, response *graphql.Response) {
 	into.WriteByte('{')
 	if len(response.Errors) > 0 {
-		errorList, _ := json.Marshal(response.Errors) // They hold only strings and numbers.
+		errorList, _ := json.Marshal(response.Errors[:min(len(response.Errors), maxErrors)]) // They hold only strings and numbers.
 		into.WriteString(`"errors":`)
 		into.Write(errorList)
 		if response.Data != nil {
@@ -104,39 +132,39 @@ func wantsGraphQLJSON(r *http.Request) bool {
 
 // statusOf follows GraphQL over HTTP: only under the newer media type does an operation that never ran have an error status.
 func statusOf(r *http.Request, response *graphql.Response) int {
-	switch {
-	case response.Data != nil || !wantsGraphQLJSON(r):
+	if response.Data != nil || len(response.Errors) == 0 || !wantsGraphQLJSON(r) {
 		return http.StatusOK
-	case len(response.Errors) > 0 && response.Errors[0].Extensions["code"] == graph.CodeUnauthenticated:
+	}
+	switch response.Errors[0].Extensions["code"] {
+	case graph.CodeUnauthenticated:
 		return http.StatusUnauthorized
+	case string(sale.Unavailable):
+		return http.StatusServiceUnavailable
+	case "PERSISTED_QUERY_NOT_FOUND":
+		return http.StatusOK // Some clients take a 400 to mean that persisted queries are not supported.
 	}
 	return http.StatusBadRequest
 }
 
 func refuse(w http.ResponseWriter, r *http.Request, problem *requestError) {
-	if problem.status == http.StatusMethodNotAllowed && r.Method == http.MethodGet {
+	switch {
+	case problem.status == http.StatusMethodNotAllowed && r.Method == http.MethodGet:
 		w.Header().Set("Allow", "POST")
+	case problem.status == http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
 	}
-	var body bytes.Buffer
-	writeResponse(&body, &graphql.Response{Errors: gqlerror.List{{Message: problem.message, Extensions: map[string]any{"code": sale.InvalidInput}}}})
-	reply(w, r, problem.status, body.Bytes())
+	sendError(w, r, problem.status, &gqlerror.Error{Message: problem.message, Extensions: map[string]any{"code": problem.code}})
 }
 
-// Header values are shared, since net/http only reads them.
-var (
-	plainJSONHeader   = []string{plainJSON}
-	graphqlJSONHeader = []string{graphqlJSON + "; charset=utf-8"}
-	noStoreHeader     = []string{"private, no-store"}
-)
+func sendError(w http.ResponseWriter, r *http.Request, status int, err *gqlerror.Error) {
+	var body bytes.Buffer
+	writeResponse(&body, &graphql.Response{Errors: gqlerror.List{err}})
+	(&reply{status: status, body: body.Bytes()}).send(w, r)
+}
 
-func reply(w http.ResponseWriter, r *http.Request, status int, body []byte) {
-	header := w.Header()
-	header["Content-Type"] = plainJSONHeader
-	if wantsGraphQLJSON(r) {
-		header["Content-Type"] = graphqlJSONHeader
+// maskPanic answers a panic outside the resolvers as gqlgen answers one inside them.
+func maskPanic(w http.ResponseWriter, r *http.Request) {
+	if cause := recover(); cause != nil {
+		sendError(w, r, http.StatusInternalServerError, graph.Present(r.Context(), graph.Recovered(r.Context(), cause)))
 	}
-	header["Cache-Control"] = noStoreHeader
-	header["Content-Length"] = []string{strconv.Itoa(len(body))}
-	w.WriteHeader(status)
-	_, _ = w.Write(body) //nolint:gosec // It is JSON, and is labelled so.
 }

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/99designs/gqlgen/graphql"
 	"github.com/go-chi/chi/v5"
 
 	"flashsale/graph"
@@ -22,7 +21,6 @@ import (
 )
 
 const (
-	maxBodyBytes = 4 << 20
 	// keepAlive is under the idle limit of common proxies.
 	keepAlive = 15 * time.Second
 	// writeTimeout is how long a subscriber may refuse to read before it is dropped.
@@ -35,6 +33,9 @@ var errShuttingDown = &sale.UserError{Code: sale.Unavailable, Message: "This nod
 type Config struct {
 	Resolver *graph.Resolver
 	Tokens   *auth.Tokens
+	// Origins is the other sites whose pages may use the API.
+	Origins          Origins
+	MaxSubscriptions int
 	// Degraded describes each thing that is wrong, by its name.
 	Degraded func() map[string]string
 }
@@ -42,8 +43,10 @@ type Config struct {
 // Server is the public listener.
 type Server struct {
 	Config
-	exec graphql.GraphExecutor
-	http *http.Server
+	exec    *graph.Executor
+	replies *replies
+	load    load
+	http    *http.Server
 
 	// alive ends when the server begins to stop, and with it every subscription.
 	alive   context.Context
@@ -53,11 +56,11 @@ type Server struct {
 
 // New makes a server.
 func New(config Config) *Server {
-	s := &Server{Config: config, exec: graph.NewExecutor(config.Resolver)}
+	s := &Server{Config: config, exec: graph.NewExecutor(config.Resolver, config.MaxSubscriptions), replies: newReplies(), load: newLoad()}
 	s.alive, s.stop = context.WithCancelCause(context.Background())
 
 	router := chi.NewRouter()
-	router.HandleFunc("/graphql", s.serveGraphQL)
+	router.Handle("/graphql", config.Origins.withCORS(http.HandlerFunc(s.serveGraphQL)))
 	router.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	router.HandleFunc("/readyz", s.serveReady)
 	playground := web.Playground()
@@ -100,6 +103,7 @@ func (s *Server) Shutdown(ctx context.Context) {
 }
 
 func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
+	defer maskPanic(w, r)
 	switch {
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
 		s.serveSocket(w, r)

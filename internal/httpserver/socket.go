@@ -19,6 +19,15 @@ import (
 const closeForbidden = 4403
 
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
+	if !s.Origins.admits(r) {
+		refuse(w, r, &requestError{http.StatusForbidden, sale.Forbidden, "Pages of this origin may not use the API. See FLASHSALE_ALLOWED_ORIGINS."})
+		return
+	}
+	defer s.load.sockets.Add(-1)
+	if s.load.sockets.Add(1) > int64(s.MaxSubscriptions) {
+		refuse(w, r, errOverloaded)
+		return
+	}
 	s.sockets.Add(1)
 	defer s.sockets.Done()
 	ctx, cancel := context.WithCancel(graphql.StartOperationTrace(graph.OnSocket(r.Context())))
@@ -34,7 +43,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		InitTimeout:           10 * time.Second,
 		KeepAlivePingInterval: keepAlive,
 		PingPongInterval:      keepAlive,
-		PayloadReadLimit:      new(int64(maxBodyBytes)),
+		PayloadReadLimit:      new(int64(maxStreamedBytes)),
 		InitFunc: func(ctx context.Context, payload transport.InitPayload) (context.Context, *transport.InitPayload, error) {
 			authorization := payload.Authorization()
 			if authorization == "" {
@@ -44,6 +53,9 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 			ctx, refuse := s.streamContext(ctx, identity)
 			if identity.Err != nil {
 				refuse(graph.Unauthenticated(identity.Err))
+			}
+			if isStaff(identity) {
+				conn.SetReadLimit(maxBodyBytes)
 			}
 			conn.session.Store(&ctx)
 			return ctx, nil, identity.Err
@@ -64,7 +76,8 @@ type socket struct {
 }
 
 func (c *socket) Accept(w http.ResponseWriter, r *http.Request, options transport.WebsocketAcceptOptions) (transport.WebsocketConn, error) {
-	conn, err := transport.CoderWebsocketImplementation{}.Accept(w, r, options)
+	// serveSocket has checked the origin, against the same list as CORS.
+	conn, err := transport.CoderWebsocketImplementation{AcceptOptions: websocket.AcceptOptions{InsecureSkipVerify: true}}.Accept(w, r, options)
 	if err != nil {
 		return nil, err
 	}

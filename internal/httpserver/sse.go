@@ -6,24 +6,39 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"flashsale/graph"
+	"flashsale/internal/auth"
 )
 
 // serveEvents streams one operation by the graphql-sse protocol. gqlgen's
 // transport has no write deadline, and its keep-alive can write after the handler has returned.
 func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
-	var buffer bytes.Buffer
-	params, problem := readParams(w, r, &buffer)
+	identity := s.identify(r.Header.Get("Authorization"))
+	op, refusal, problem := s.prepareStream(w, r, identity)
 	if problem != nil {
 		refuse(w, r, problem)
 		return
 	}
-	ctx, cancel := s.streamContext(r.Context(), s.identify(r.Header.Get("Authorization")))
+	ctx, cancel := s.streamContext(r.Context(), identity)
 	defer cancel(nil)
-	// The headers go out after the subscription has begun, so a client that has them misses nothing.
-	responses, ctx, problem := s.start(ctx, r, params, true)
-	if problem != nil {
-		refuse(w, r, problem)
+	if !s.load.begin() {
+		refuse(w, r, errOverloaded)
 		return
+	}
+	// A subscription has a quota of its own.
+	if refusal == nil && op.Operation.Operation == ast.Subscription {
+		s.load.end()
+	} else {
+		defer s.load.end()
+	}
+	responses := graphql.OneShot(refusal)
+	if refusal == nil {
+		// The headers go out after the subscription has begun, so a client that has them misses nothing.
+		responses, ctx = s.exec.DispatchOperation(ctx, op.OperationContext)
 	}
 	w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
 	w.Header().Set("Cache-Control", "private, no-store, no-transform")
@@ -33,13 +48,26 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
 	defer stream.close()
 	stream.ping()
 	for response := responses(ctx); response != nil; response = responses(ctx) {
-		buffer.Reset()
+		var buffer bytes.Buffer
 		buffer.WriteString("event: next\ndata: ")
 		writeResponse(&buffer, response)
 		buffer.WriteString("\n\n")
 		stream.write(buffer.Bytes())
 	}
 	stream.write([]byte("event: complete\ndata:\n\n"))
+}
+
+func (s *Server) prepareStream(w http.ResponseWriter, r *http.Request, identity auth.Identity) (graph.Operation, *graphql.Response, *requestError) {
+	var input bytes.Buffer
+	done, problem := s.load.read(w, r, identity, &input)
+	if problem != nil {
+		return graph.Operation{}, nil, problem
+	}
+	defer done()
+	if input.Len() > maxStreamedBytes && !isStaff(identity) {
+		return graph.Operation{}, nil, errStreamTooLarge
+	}
+	return s.prepare(r, input.Bytes(), true)
 }
 
 type eventStream struct {
@@ -61,7 +89,7 @@ func (e *eventStream) write(frame []byte) {
 	}
 	controller := http.NewResponseController(e.w)
 	_ = controller.SetWriteDeadline(time.Now().Add(writeTimeout))
-	if _, err := e.w.Write(frame); err != nil || controller.Flush() != nil { //nolint:gosec // An event stream is not HTML.
+	if _, err := e.w.Write(frame); err != nil || controller.Flush() != nil {
 		e.failed(nil)
 	}
 	if e.nextPing == nil {

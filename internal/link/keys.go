@@ -27,7 +27,31 @@ func NewKeys(d sale.Deployment) Keys {
 }
 
 // Gate is the hash that filters a SKU's orders.
-func (k Keys) Gate(skuID string) string { return k.prefixes[k.Partition(skuID)] + "gate:" + skuID }
+func (k Keys) Gate(partition int, skuID string) string {
+	return k.prefixes[partition] + "gate:" + skuID
+}
+
+// Holdings is the hash of the units that buyers hold across a campaign's gates.
+func (k Keys) Holdings(campaignID string, epoch int64) string {
+	return k.ofCampaign("holdings:"+strconv.FormatInt(epoch, 36)+":", campaignID)
+}
+
+// Room is the hash of a waiting room's clock. A room has no epoch: SQL holds nothing to rebuild it from.
+func (k Keys) Room(campaignID string) string { return k.ofCampaign("room:", campaignID) }
+
+// Waiting is the sorted set of the buyers in a room.
+func (k Keys) Waiting(campaignID string) string { return k.ofCampaign("waiting:", campaignID) }
+
+// Admitted is the sorted set of the buyers that a room has let in.
+func (k Keys) Admitted(campaignID string) string { return k.ofCampaign("admitted:", campaignID) }
+
+func (k Keys) ofCampaign(kind, id string) string { return k.prefixes[k.Partition(id)] + kind + id }
+
+// Views is the hash of the views that have been counted since the last flush.
+func (k Keys) Views(partition int) string { return k.prefixes[partition] + "views" }
+
+// ViewBatch is the hash of the views that are on their way to SQL.
+func (k Keys) ViewBatch(partition int) string { return k.prefixes[partition] + "view-batch" }
 
 // Queue is the stream of accepted orders that are not known to be committed.
 func (k Keys) Queue(partition int) string { return k.prefixes[partition] + "queue" }

@@ -21,7 +21,8 @@ type ledger struct {
 	unlocked map[string]*sale.Sku
 	now      sale.Instant
 
-	skus map[string]*sale.Sku
+	campaigns map[string]*sale.Campaign
+	skus      map[string]*sale.Sku
 	// before is the changed SKUs as they were read.
 	before map[string]sale.Sku
 	// orders is each order's latest state, and stored its state in SQL.
@@ -55,6 +56,9 @@ func openLedger(ctx context.Context, tx *store.Tx, jobs []*job, skipLocked bool)
 		if j.origin != moving && sku.PerBuyerLimit != nil {
 			holders = append(holders, holderOf(j.order))
 		}
+		if campaign := l.campaigns[sku.CampaignID]; j.origin != moving && campaign != nil && campaign.PerBuyerLimit != nil {
+			holders = append(holders, campaignHolderOf(j.order, sku))
+		}
 	}
 	if l.stored, err = tx.Orders(ctx, orderIDs); err != nil {
 		return nil, err
@@ -75,32 +79,11 @@ func openLedger(ctx context.Context, tx *store.Tx, jobs []*job, skipLocked bool)
 	return l, err
 }
 
-func (l *ledger) lock(ctx context.Context, tx *store.Tx, jobs []*job, skipLocked bool) (err error) {
-	ids := make([]string, len(jobs))
-	for i, j := range jobs {
-		ids[i] = j.order.SkuID
-	}
-	if !skipLocked {
-		l.jobs = jobs
-		l.skus, err = tx.LockSkus(ids)
-		return err
-	}
-	// The plain read tells a locked row from one that does not exist.
-	if l.unlocked, err = tx.Skus(ctx, ids); err != nil {
-		return err
-	}
-	l.skus, err = tx.LockFreeSkus(ids)
-	for _, j := range jobs {
-		if l.skus[j.order.SkuID] == nil && l.unlocked[j.order.SkuID] != nil {
-			l.blocked = append(l.blocked, j)
-		} else {
-			l.jobs = append(l.jobs, j)
-		}
-	}
-	return err
-}
-
 func holderOf(o *sale.Order) store.Holder { return store.Holder{BuyerID: o.BuyerID, SkuID: o.SkuID} }
+
+func campaignHolderOf(o *sale.Order, sku *sale.Sku) store.Holder {
+	return store.Holder{BuyerID: o.BuyerID, CampaignID: sku.CampaignID}
+}
 
 func (l *ledger) decide(now sale.Instant, timeout time.Duration) {
 	l.now = now
@@ -132,7 +115,7 @@ func (l *ledger) settle(j *job, timeout time.Duration) outcome {
 	case j.owed() && l.now.Sub(j.order.CreatedAt) > timeout:
 		refusal = sale.TimedOut
 	default:
-		refusal = sku.Refuses(j.order.CreatedAt, j.order.Quantity, l.held[holderOf(j.order)])
+		refusal = l.refuses(j.order, sku)
 	}
 	switch {
 	case refusal == "":
@@ -141,6 +124,15 @@ func (l *ledger) settle(j *job, timeout time.Duration) outcome {
 		return outcome{order: l.record(j.order, j.order.Fail(refusal, l.now))}
 	}
 	return outcome{refusal: refusal}
+}
+
+func (l *ledger) refuses(order *sale.Order, sku *sale.Sku) sale.ErrorCode {
+	campaign := l.campaigns[sku.CampaignID]
+	if campaign != nil && order.CampaignID != campaign.ID && (campaign.HasRoom() || campaign.RequiredScope != nil) {
+		return sale.NotAdmitted // It was accepted before its SKU joined the campaign, so nobody checked its buyer.
+	}
+	verdict := sku.Refuses(order.CreatedAt, order.Quantity, l.held[holderOf(order)])
+	return campaign.Refuses(verdict, order.Quantity, l.held[campaignHolderOf(order, sku)])
 }
 
 // setAside fails an order that the orders table cannot hold even as FAILED.
@@ -175,7 +167,10 @@ func (l *ledger) record(old, next *sale.Order) *sale.Order {
 	sku.Taken += next.Taken() - old.Taken()
 	sku.OrderVersions += int64(next.Version - old.Version)
 	l.held[holderOf(next)] += next.Held() - old.Held()
-	next.SkuVersion = sku.Version
+	if sku.CampaignID != "" {
+		l.held[campaignHolderOf(next, sku)] += next.Held() - old.Held()
+	}
+	next.SkuVersion, next.CampaignID = sku.Version, sku.CampaignID
 	l.orders[next.ID] = next
 	l.events = append(l.events, sale.OrderEvent{Order: next})
 	return next

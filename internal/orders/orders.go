@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"flashsale/internal/batch"
+	"flashsale/internal/catalog"
 	"flashsale/internal/deployment"
 	"flashsale/internal/events"
 	"flashsale/internal/gate"
@@ -37,33 +38,37 @@ type Service struct {
 	config  Config
 	store   *store.Store
 	monitor *deployment.Monitor
+	catalog *catalog.Catalog
 	gates   *gate.Gates
 	writer  *writer
 	hub     *events.Hub
 
 	settled, unwritable *batch.Keyed[*sale.Order]
+	holdings            *batch.Keyed[sale.Holdings]
 	// withoutRedis bounds the orders that reach SQL while no gate thins them out.
 	withoutRedis *rate.Limiter
 }
 
 // New makes the service, which needs Write, and the passes of recovery.go and expire.go, to be running.
-func New(config Config, s *store.Store, monitor *deployment.Monitor, gates *gate.Gates, hook *outbox.Hook) *Service {
-	lookUp := func(find func(context.Context, []string) (map[string]*sale.Order, error)) *batch.Keyed[*sale.Order] {
-		return batch.NewKeyed(500, func(ids []string) (map[string]*sale.Order, error) {
-			if !monitor.SQLUp() {
-				return nil, sale.ErrUnavailable
-			}
-			return find(context.Background(), ids)
-		})
-	}
+func New(config Config, s *store.Store, monitor *deployment.Monitor, c *catalog.Catalog, gates *gate.Gates, hook *outbox.Hook) *Service {
 	service := &Service{
-		config: config, store: s, monitor: monitor, gates: gates, hub: events.NewHub(),
+		config: config, store: s, monitor: monitor, catalog: c, gates: gates, hub: events.NewHub(),
 		writer:  newWriter(config, monitor, gates, hook),
-		settled: lookUp(s.Orders), unwritable: lookUp(s.UnwritableOrders),
+		settled: lookUp(monitor, s.Orders), unwritable: lookUp(monitor, s.UnwritableOrders), holdings: lookUp(monitor, s.Holdings),
 		withoutRedis: rate.NewLimiter(10_000, 1000),
 	}
 	monitor.Bus.OnChange(service.hub.Apply)
 	return service
+}
+
+// lookUp lets the requests that are waiting share one query.
+func lookUp[V any](monitor *deployment.Monitor, find func(context.Context, []string) (map[string]V, error)) *batch.Keyed[V] {
+	return batch.NewKeyed(500, func(ids []string) (map[string]V, error) {
+		if !monitor.SQLUp() {
+			return nil, sale.ErrUnavailable
+		}
+		return find(context.Background(), ids)
+	})
 }
 
 // Write commits orders until ctx ends, and then those that are still waiting.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"flashsale/internal/auth"
 	"flashsale/internal/gate"
 	"flashsale/internal/metrics"
 	"flashsale/internal/sale"
@@ -32,16 +33,15 @@ func (r Request) check() *sale.UserError {
 }
 
 // Place orders some units. The same buyer, SKU and key always give the same order.
-func (s *Service) Place(ctx context.Context, buyerID string, request Request) (Result, error) {
+func (s *Service) Place(ctx context.Context, caller *auth.Caller, request Request) (Result, error) {
 	if problem := request.check(); problem != nil {
 		return counted("place", Result{Problem: problem.Under("input")}, nil)
 	}
-	order := s.monitor.Link.NewOrder(buyerID, request.SkuID, request.IdempotencyKey, request.Quantity, s.monitor.Now())
-	out := s.place(ctx, order, request.Wait || s.config.Volatile)
+	out := s.place(ctx, caller, request)
 	result := Result{Order: out.order}
 	switch {
 	case out.err != nil:
-	case out.refusal == sale.NotFound:
+	case out.order == nil && out.refusal == sale.NotFound:
 		result = refused(sale.NotFound, "input", "skuId")
 	case out.order == nil:
 		result = refused(out.refusal)
@@ -53,11 +53,35 @@ func (s *Service) Place(ctx context.Context, buyerID string, request Request) (R
 	return counted("place", result, out.err)
 }
 
-func (s *Service) place(ctx context.Context, order *sale.Order, wait bool) outcome {
+func (s *Service) place(ctx context.Context, caller *auth.Caller, request Request) outcome {
 	if s.writer.full() {
 		return outcome{err: sale.ErrUnavailable}
 	}
-	switch verdict := s.gates.Place(order); verdict.Outcome {
+	campaign, exists, err := s.catalog.Terms(ctx, request.SkuID)
+	if err != nil || !exists {
+		return outcome{refusal: sale.NotFound, err: err}
+	}
+	order := s.monitor.Link.NewOrder(caller.BuyerID, request.SkuID, request.IdempotencyKey, request.Quantity, s.monitor.Now())
+	if campaign != nil {
+		if order.CampaignID = campaign.ID; !caller.MayEnter(campaign) {
+			return s.retryOr(ctx, order, sale.Forbidden)
+		}
+	}
+	verdict := s.gates.Place(order, campaign)
+	if campaign.HasRoom() && !verdict.Judged() {
+		return s.retryOr(ctx, order, sale.Unavailable) // Only Redis knows who is admitted, and nobody may skip the queue.
+	}
+	return s.follow(ctx, order, campaign, verdict, request.Wait || s.config.Volatile)
+}
+
+// retryOr gives the order if SQL has it, and otherwise the refusal.
+func (s *Service) retryOr(ctx context.Context, order *sale.Order, refusal sale.ErrorCode) outcome {
+	found, err := s.settled.Find(ctx, order.ID)
+	return outcome{order: found[order.ID], refusal: refusal, err: err}
+}
+
+func (s *Service) follow(ctx context.Context, order *sale.Order, campaign *sale.Campaign, verdict gate.Verdict, wait bool) outcome {
+	switch verdict.Outcome {
 	case gate.Accepted:
 		j := s.writer.submit(&job{order: order, origin: accepted})
 		if !wait {
@@ -81,18 +105,27 @@ func (s *Service) place(ctx context.Context, order *sale.Order, wait bool) outco
 		return s.awaitAccepted(ctx, j, patience)
 
 	case gate.Settled:
-		found, err := s.settled.Find(ctx, order.ID)
-		if err != nil || found[order.ID] != nil {
-			return outcome{order: found[order.ID], err: err}
+		if out := s.retryOr(ctx, order, sale.Unavailable); out.order != nil || out.err != nil || campaign.HasRoom() {
+			return out
 		}
 		return s.placeDirectly(ctx, order, direct, "gate_ahead")
+
+	case gate.OverCampaign:
+		holdings, err := s.holdings.Find(ctx, order.BuyerID)
+		if err != nil {
+			return outcome{err: err}
+		}
+		if campaign.Refuses("", order.Quantity, holdings[order.BuyerID].InCampaign(campaign.ID)) != "" {
+			return s.retryOr(ctx, order, sale.LimitExceeded)
+		}
+		// The buyer's other order is still pending, or was lost. The writer sees which.
+		return s.placeDirectly(ctx, order, direct, "campaign_limit")
 
 	case gate.Refused:
 		if !verdict.Unsure && !s.monitor.Bus.GatesInDoubt() {
 			return outcome{refusal: verdict.Reason}
 		}
-		found, err := s.settled.Find(ctx, order.ID)
-		return outcome{order: found[order.ID], refusal: verdict.Reason, err: err}
+		return s.retryOr(ctx, order, verdict.Reason)
 
 	case gate.Full:
 		return outcome{err: sale.ErrUnavailable}

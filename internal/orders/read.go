@@ -4,12 +4,11 @@ import (
 	"context"
 
 	"flashsale/internal/sale"
-	"flashsale/internal/store"
 )
 
 // Find gives an order, settled or pending; nil if there is none. The caller checks who may see it.
 func (s *Service) Find(ctx context.Context, id string) (*sale.Order, error) {
-	if _, valid := s.monitor.Link.OrderPartition(id); !valid {
+	if !sale.ValidOrderID(id) {
 		return nil, nil
 	}
 	// SQL is asked first, because a committed order stays in the queue for a moment.
@@ -45,19 +44,12 @@ func (s *Service) List(ctx context.Context, filter sale.OrderFilter, first int, 
 	return orders[:min(first, len(orders))], len(orders) > first, err
 }
 
-// Held gives the units that count against a buyer's limit for each of the SKUs.
-func (s *Service) Held(ctx context.Context, buyerID string, skuIDs []string) ([]int, error) {
-	if !s.monitor.SQLUp() {
-		return nil, sale.ErrUnavailable
+// Holdings gives all that each buyer holds.
+func (s *Service) Holdings(ctx context.Context, buyerIDs []string) ([]sale.Holdings, error) {
+	found, err := s.holdings.Find(ctx, buyerIDs...)
+	holdings := make([]sale.Holdings, len(buyerIDs))
+	for i, id := range buyerIDs {
+		holdings[i] = found[id]
 	}
-	holders := make([]store.Holder, len(skuIDs))
-	for i, skuID := range skuIDs {
-		holders[i] = store.Holder{BuyerID: buyerID, SkuID: skuID}
-	}
-	held, err := s.store.Held(ctx, holders)
-	units := make([]int, len(holders))
-	for i, holder := range holders {
-		units[i] = held[holder]
-	}
-	return units, err
+	return holdings, err
 }

@@ -66,7 +66,7 @@ func NewHook(s *store.Store, monitor *deployment.Monitor, gates *gate.Gates) *Ho
 func (h *Hook) Commit(ctx context.Context, work func(*store.Tx) (*Notice, error), sent func()) error {
 	d := delivery{sent: sent}
 	err := h.store.InTx(ctx, func(tx *store.Tx) (err error) {
-		if d.Notice, err = work(tx); err != nil || len(d.Skus) == 0 {
+		if d.Notice, err = work(tx); err != nil || d.Empty() {
 			return err
 		}
 		due := h.monitor.Now()
@@ -133,7 +133,7 @@ func (h *Hook) deliver(first delivery) {
 }
 
 func (n *Notice) news() sale.Change {
-	return sale.Change{Skus: n.Skus, Orders: append(slices.Clip(n.Orders), n.Unstored...)}
+	return sale.Change{Skus: n.Skus, Campaigns: n.Campaigns, Orders: append(slices.Clip(n.Orders), n.Unstored...)}
 }
 
 func (n *Notice) size() int {
@@ -146,8 +146,8 @@ func (h *Hook) calls(n *Notice) []*link.Call {
 		facts.Skus = append(facts.Skus, c.Sku)
 	}
 	calls := append(h.gates.Settle(facts), n.Also...)
-	if len(n.Skus)+len(n.Unstored) > 0 {
-		calls = append(append(calls, h.Invalidate(n.Change)...), h.monitor.Bus.Publish(n.news()))
+	if news := n.news(); !news.Empty() {
+		calls = append(append(calls, h.Invalidate(n.Change)...), h.monitor.Bus.Publish(news))
 	}
 	return calls
 }

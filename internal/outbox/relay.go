@@ -31,18 +31,18 @@ func (h *Hook) Relay(ctx context.Context) (more bool, err error) {
 	h.monitor.Link.Doubt()
 
 	var keys []store.OutboxKey
-	var orderIDs []string
+	var orderIDs, campaignIDs []string
 	causes := map[string]sale.Cause{}
 	for _, row := range rows {
 		if len(causes)+len(orderIDs) >= itemsAtOnce {
 			break
 		}
-		keys, orderIDs = append(keys, row.Key), append(orderIDs, row.Orders...)
+		keys, orderIDs, campaignIDs = append(keys, row.Key), append(orderIDs, row.Orders...), append(campaignIDs, row.Campaigns...)
 		for id, cause := range row.Skus {
 			causes[id] = max(causes[id], cause)
 		}
 	}
-	change, err := h.reread(ctx, causes, orderIDs)
+	change, err := h.reread(ctx, causes, orderIDs, campaignIDs)
 	if err != nil {
 		return false, err
 	}
@@ -54,7 +54,12 @@ func (h *Hook) Relay(ctx context.Context) (more bool, err error) {
 	return true, h.store.DeleteFromOutbox(ctx, keys)
 }
 
-func (h *Hook) reread(ctx context.Context, causes map[string]sale.Cause, orderIDs []string) (change sale.Change, err error) {
+func (h *Hook) reread(ctx context.Context, causes map[string]sale.Cause, orderIDs, campaignIDs []string) (change sale.Change, err error) {
+	campaigns, err := h.store.Chores.Campaigns(ctx, campaignIDs)
+	if err != nil {
+		return change, err
+	}
+	change.Campaigns = slices.Collect(maps.Values(campaigns))
 	// Orders come first, so that each SKU's version includes them.
 	orders, err := h.store.Chores.Orders(ctx, orderIDs)
 	if err != nil {

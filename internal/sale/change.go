@@ -22,9 +22,13 @@ type SkuChange struct {
 // versioned states and no differences, so hearing it twice or late does no harm.
 // The SKU of each order is among the SKUs, at a version that includes the order.
 type Change struct {
-	Skus   []SkuChange `json:"skus,omitempty"`
-	Orders []*Order    `json:"orders,omitempty"`
+	Skus      []SkuChange `json:"skus,omitempty"`
+	Orders    []*Order    `json:"orders,omitempty"`
+	Campaigns []*Campaign `json:"campaigns,omitempty"`
 }
+
+// Empty reports whether nothing changed.
+func (c Change) Empty() bool { return len(c.Skus)+len(c.Orders)+len(c.Campaigns) == 0 }
 
 // OrderEvent is something that the shop's other systems must hear of.
 type OrderEvent struct {

@@ -1,6 +1,7 @@
 package sale
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/binary"
@@ -10,7 +11,7 @@ import (
 
 const (
 	alphabet = "0123456789abcdefghjkmnpqrstvwxyz"
-	// orderIDLength is one character for the partition and 115 bits of hash.
+	// orderIDLength holds 120 bits of hash.
 	orderIDLength = 24
 )
 
@@ -20,13 +21,20 @@ var idEncoding = base32.NewEncoding(alphabet).WithPadding(base32.NoPadding)
 type Deployment struct {
 	// ID is in every Redis key and channel, so that two shops can share a Redis.
 	ID string
-	// Partitions is how many ways the Redis keys are spread: 32 at most.
+	// Partitions is how many ways the Redis keys are spread.
 	Partitions int
+	// Secret keys the waiting rooms' lotteries.
+	Secret string
 }
 
-// Partition says which partition holds a SKU's gate, queue and cached copy.
-func (d Deployment) Partition(skuID string) int {
-	return int(crc32.ChecksumIEEE([]byte(skuID)) % uint32(d.Partitions))
+// Partition says which partition holds the keys of a SKU or a campaign.
+func (d Deployment) Partition(id string) int {
+	return int(crc32.ChecksumIEEE([]byte(id)) % uint32(d.Partitions))
+}
+
+// GatePartition says which partition holds a SKU's gate and queue: its campaign's, so that one script can check the campaign's rules too.
+func (d Deployment) GatePartition(skuID, campaignID string) int {
+	return d.Partition(cmp.Or(campaignID, skuID))
 }
 
 // OrderID derives an order's id from what makes it the same order, so that a retry has the same id on every node.
@@ -36,19 +44,12 @@ func (d Deployment) OrderID(buyerID, skuID, key string) string {
 		input = append(binary.AppendUvarint(input, uint64(len(part))), part...)
 	}
 	sum := sha256.Sum256(input)
-	var id [orderIDLength + 1]byte
-	id[0] = alphabet[d.Partition(skuID)]
-	idEncoding.Encode(id[1:], sum[:15])
-	return string(id[:orderIDLength])
+	return idEncoding.EncodeToString(sum[:15])
 }
 
-// OrderPartition reads the partition from an order's id, and reports whether any order could have that id.
-func (d Deployment) OrderPartition(orderID string) (int, bool) {
-	if len(orderID) != orderIDLength || strings.Trim(orderID, alphabet) != "" {
-		return 0, false
-	}
-	partition := strings.IndexByte(alphabet, orderID[0])
-	return partition, partition < d.Partitions
+// ValidOrderID reports whether an order could have this id.
+func ValidOrderID(id string) bool {
+	return len(id) == orderIDLength && strings.Trim(id, alphabet) == ""
 }
 
 // NewOrder makes a pending order.

@@ -33,23 +33,19 @@ type SkuEdit struct {
 	Total, PerBuyerLimit, HoldSeconds Optional[int]
 	StartsAt, EndsAt                  Optional[Instant]
 	State                             Optional[SkuState]
+	CampaignID                        Optional[string]
 }
 
 // Apply gives the SKU after the edit, or all that is wrong with the edit.
-// old is nil for a new SKU. Versions and the description are left to the caller.
+// old is nil for a new SKU. Versions, the description and whether the campaign exists are left to the caller.
 func (e SkuEdit) Apply(old *Sku) (*Sku, []*UserError) {
 	sku := Sku{ID: e.ID, PerBuyerLimit: new(1), Schedule: Schedule{State: StateActive}}
 	if old != nil {
 		sku = *old
 	}
 	var check checker
-	check.that(ValidSkuID(e.ID), "id", "An id has 1 to %d bytes, no control characters and no space at either end.", MaxSkuIDBytes)
-
-	if name := required(&check, "name", e.Name, old == nil); name != nil {
-		sku.Name = *name
-		check.that(strings.TrimSpace(*name) != "" && utf8.RuneCountInString(*name) <= maxNameChars,
-			"name", "A name has 1 to %d characters.", maxNameChars)
-	}
+	check.id("id", e.ID)
+	check.name(&sku.Name, e.Name, old == nil)
 	if text := e.Description.Value; text != nil {
 		check.that(len(*text) <= maxDescriptionBytes, "description", "A description has at most %d bytes.", maxDescriptionBytes)
 	}
@@ -77,6 +73,13 @@ func (e SkuEdit) Apply(old *Sku) (*Sku, []*UserError) {
 	if state := required(&check, "state", e.State, false); state != nil {
 		sku.State = *state
 		check.that(*state == StateActive || *state == StatePaused || *state == StateArchived, "state", "A state is ACTIVE, PAUSED or ARCHIVED.")
+	}
+	if e.CampaignID.Set {
+		sku.CampaignID = ""
+		if id := e.CampaignID.Value; id != nil && check.id("campaignId", *id) {
+			sku.CampaignID = *id
+		}
+		check.that(sku.OrderVersions == 0 || sku.CampaignID == old.CampaignID, "campaignId", "The SKU has had an order, so its campaign cannot change.")
 	}
 	if len(check) > 0 {
 		return nil, check
@@ -118,7 +121,7 @@ func required[T any](check *checker, field string, input Optional[T], needed boo
 	if input.Set {
 		check.that(input.Value != nil, field, "%s cannot be null.", field)
 	} else {
-		check.that(!needed, field, "A new SKU needs %s.", field)
+		check.that(!needed, field, "%s is needed, since nothing has this id yet.", field)
 	}
 	return input.Value
 }
@@ -131,6 +134,17 @@ func (c *checker) that(ok bool, field, format string, args ...any) bool {
 		*c = append(*c, Invalid(field, format, args...))
 	}
 	return ok
+}
+
+func (c *checker) id(field, id string) bool {
+	return c.that(ValidSkuID(id), field, "An id has 1 to %d bytes, no control characters and no space at either end.", MaxSkuIDBytes)
+}
+
+func (c *checker) name(field *string, input Optional[string], isNew bool) {
+	if name := required(c, "name", input, isNew); name != nil {
+		*field = *name
+		c.that(strings.TrimSpace(*name) != "" && utf8.RuneCountInString(*name) <= maxNameChars, "name", "A name has 1 to %d characters.", maxNameChars)
+	}
 }
 
 func (c *checker) count(field string, n *int, least int) bool {

@@ -17,10 +17,14 @@ const (
 	SoldOut             ErrorCode = "SOLD_OUT"
 	LimitExceeded       ErrorCode = "LIMIT_EXCEEDED"
 	IdempotencyConflict ErrorCode = "IDEMPOTENCY_CONFLICT"
-	InvalidState        ErrorCode = "INVALID_STATE"
-	RefundRequired      ErrorCode = "REFUND_REQUIRED"
-	TimedOut            ErrorCode = "TIMED_OUT"
-	Unavailable         ErrorCode = "UNAVAILABLE"
+	NotAdmitted         ErrorCode = "NOT_ADMITTED"
+	RateLimited         ErrorCode = "RATE_LIMITED"
+	// Forbidden is never in a payload: the API reports it as a top-level error.
+	Forbidden      ErrorCode = "FORBIDDEN"
+	InvalidState   ErrorCode = "INVALID_STATE"
+	RefundRequired ErrorCode = "REFUND_REQUIRED"
+	TimedOut       ErrorCode = "TIMED_OUT"
+	Unavailable    ErrorCode = "UNAVAILABLE"
 )
 
 var messages = map[ErrorCode]string{
@@ -32,6 +36,9 @@ var messages = map[ErrorCode]string{
 	SoldOut:             "Fewer units are left than were asked for.",
 	LimitExceeded:       "This is more than one buyer may hold.",
 	IdempotencyConflict: "This key was used for this SKU with another quantity.",
+	NotAdmitted:         "The campaign's waiting room has not admitted this buyer.",
+	RateLimited:         "Too many requests. Wait a second, then send the same request again.",
+	Forbidden:           "This campaign needs a token with its required scope.",
 	InvalidState:        "The order's status does not allow this.",
 	RefundRequired:      "This payment bought nothing: give it back.",
 	TimedOut:            "The order was not committed in time. Try again with a new key.",

@@ -28,11 +28,13 @@ const (
 
 // Order is one version of an order. A change makes a new value, so orders can be shared between goroutines.
 type Order struct {
-	ID       string `json:"id"`
-	BuyerID  string `json:"b"`
-	SkuID    string `json:"s"`
-	Key      string `json:"-"`
-	Quantity int    `json:"q"`
+	ID      string `json:"id"`
+	BuyerID string `json:"b"`
+	SkuID   string `json:"s"`
+	// CampaignID is the campaign whose rules the order was accepted under; empty if none.
+	CampaignID string `json:"cmp,omitempty"`
+	Key        string `json:"-"`
+	Quantity   int    `json:"q"`
 	// UnitPrice is nil while PENDING and if FAILED.
 	UnitPrice *Money      `json:"p,omitempty"`
 	Status    OrderStatus `json:"st"`
@@ -153,6 +155,7 @@ func Refund(restock bool) Move {
 // OrderFilter narrows a list of orders. Nil fields allow anything.
 type OrderFilter struct {
 	SkuID        *string
+	CampaignID   *string
 	BuyerID      *string
 	Status       []OrderStatus
 	UpdatedSince *Instant

@@ -12,7 +12,7 @@ import (
 )
 
 func confirmed() *Order {
-	return Deployment{"shop", 1}.NewOrder("ann", "shoe", "key", 2, 0).Confirm(fullSku(), 0)
+	return Deployment{ID: "shop", Partitions: 1}.NewOrder("ann", "shoe", "key", 2, 0).Confirm(fullSku(), 0)
 }
 
 func TestMoves(t *testing.T) {

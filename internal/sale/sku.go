@@ -76,6 +76,8 @@ type Sku struct {
 	PerBuyerLimit  *int    `json:"lim,omitempty"`
 	HoldSeconds    *int    `json:"hold,omitempty"`
 	Schedule
+	// CampaignID is empty if the SKU has none.
+	CampaignID string `json:"cmp,omitempty"`
 	// DescriptionVersion is the Version that last set the description; 0 if there is none.
 	DescriptionVersion int64 `json:"d,omitempty"`
 	// Version rises with every transaction that changes the SKU or its orders.
@@ -88,8 +90,10 @@ type Sku struct {
 // Stock is the units that can still be bought.
 func (s *Sku) Stock() int { return s.Total - s.Taken }
 
-// Status is the SKU's status at now.
-func (s *Sku) Status(now Instant) SkuStatus { return s.StatusAt(now, s.Stock() <= 0) }
+// Status is the SKU's status at now, under its campaign, if it has one.
+func (s *Sku) Status(now Instant, c *Campaign) SkuStatus {
+	return s.In(c).StatusAt(now, s.Stock() <= 0)
+}
 
 // Refuses gives the reason, if any, against an order accepted at the given
 // instant from a buyer who already holds some units. The gate's script filters
@@ -128,16 +132,23 @@ type Description struct {
 	Text    string `json:"text"`
 }
 
+// Views is how often a SKU's page has been seen.
+type Views struct {
+	SkuID string `json:"id"`
+	Count int64  `json:"n"`
+}
+
 // Listing is the little of a SKU that lists and filters need.
 type Listing struct {
 	ID   string
 	Name string
 	Schedule
-	SoldOut bool
-	Version int64
+	SoldOut    bool
+	Version    int64
+	CampaignID string
 }
 
 // Listing is the SKU's entry in the catalog's index.
 func (s *Sku) Listing() Listing {
-	return Listing{s.ID, s.Name, s.Schedule, s.Stock() <= 0, s.Version}
+	return Listing{s.ID, s.Name, s.Schedule, s.Stock() <= 0, s.Version, s.CampaignID}
 }

@@ -31,7 +31,7 @@ func TestStatusAndVerdict(t *testing.T) {
 		{StateArchived, 20, 0, 1, 0, StatusArchived, Ended},
 	} {
 		sku := Sku{Total: 5, Taken: c.taken, PerBuyerLimit: new(3), Schedule: Schedule{c.state, new(Instant(10)), new(Instant(20))}}
-		if status, refusal := sku.Status(c.now), sku.Refuses(c.now, c.quantity, c.held); status != c.status || refusal != c.refusal {
+		if status, refusal := sku.Status(c.now, nil), sku.Refuses(c.now, c.quantity, c.held); status != c.status || refusal != c.refusal {
 			t.Errorf("%+v: got %s and %q", c, status, refusal)
 		}
 	}

@@ -27,9 +27,9 @@ type Pulse struct {
 // Pulse reads the deployment's row.
 func (s *Store) Pulse(ctx context.Context) (p Pulse, err error) {
 	r := Reader{db: s.pulse, dialect: s.dialect, timeout: requestTimeout}
-	query := sq.Select("id", "partitions", "epoch", "beat", "redis_identity", r.dialect.now).From("deployment")
+	query := sq.Select("id", "partitions", "secret", "epoch", "beat", "redis_identity", r.dialect.now).From("deployment")
 	err = r.each(ctx, "deployment", query, func(rows *sql.Rows) error {
-		return rows.Scan(&p.ID, &p.Partitions, &p.Epoch, &p.Beat, &p.RedisIdentity, &p.Now)
+		return rows.Scan(&p.ID, &p.Partitions, &p.Secret, &p.Epoch, &p.Beat, &p.RedisIdentity, &p.Now)
 	})
 	if err == nil && p.ID == "" {
 		err = classify("deployment", sql.ErrNoRows)
@@ -43,7 +43,8 @@ func (s *Store) Found(ctx context.Context, partitions int) error {
 		return err
 	}
 	_, err := s.exec(ctx, "deployment", sq.Insert("deployment").SetMap(map[string]any{
-		"one": 1, "id": strings.ToLower(rand.Text()[:10]), "partitions": partitions, "epoch": 1, "beat": 0, "redis_identity": "",
+		"one": 1, "id": strings.ToLower(rand.Text()[:10]), "partitions": partitions, "secret": rand.Text(),
+		"epoch": 1, "beat": 0, "redis_identity": "",
 	}))
 	if errors.Is(err, ErrDuplicate) {
 		return nil

@@ -57,7 +57,7 @@ func OpenMySQL(dsn string) (*Store, error) {
 	writes := sized(sql.OpenDB(session{connector, reading.setup + "; SET SESSION wait_timeout = 5"}), 6)
 	writes.SetConnMaxIdleTime(3 * time.Second)
 	return newStore(mysqlDialect, pools{
-		reads: sized(sql.OpenDB(reading), 8), chores: sized(sql.OpenDB(reading), 6), writes: writes, pulse: sized(sql.OpenDB(reading), 1),
+		reads: sized(sql.OpenDB(reading), readConnections), chores: sized(sql.OpenDB(reading), 6), writes: writes, pulse: sized(sql.OpenDB(reading), 1),
 	}), nil
 }
 

@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"maps"
-	"slices"
 
 	sq "github.com/Masterminds/squirrel"
 
@@ -15,16 +13,17 @@ var (
 	// movingColumns are those that change after an order is settled.
 	movingColumns = []string{"status", "restocked", "version", "sku_version", "updated_us", "paid_us", "payment_reference"}
 	orderColumns  = append([]string{
-		"created_us", "id", "buyer_id", "sku_id", "idempotency_key", "quantity", "unit_price_minor", "currency", "failure", "expires_us",
+		"created_us", "id", "buyer_id", "sku_id", "idempotency_key", "quantity", "unit_price_minor", "currency", "failure", "expires_us", "campaign_id",
 	}, movingColumns...)
 )
 
 func scanOrder(rows *sql.Rows) (*sale.Order, error) {
 	var o sale.Order
 	var price sql.NullInt64
-	var currency sql.NullString
-	err := rows.Scan((*int64)(&o.CreatedAt), &o.ID, &o.BuyerID, &o.SkuID, &o.Key, &o.Quantity, &price, &currency, &o.Failure, &o.ExpiresAt,
+	var currency, campaignID sql.NullString
+	err := rows.Scan((*int64)(&o.CreatedAt), &o.ID, &o.BuyerID, &o.SkuID, &o.Key, &o.Quantity, &price, &currency, &o.Failure, &o.ExpiresAt, &campaignID,
 		(*string)(&o.Status), &o.Restocked, &o.Version, &o.SkuVersion, (*int64)(&o.UpdatedAt), &o.PaidAt, &o.PaymentReference)
+	o.CampaignID = campaignID.String
 	if price.Valid {
 		o.UnitPrice = &sale.Money{Minor: price.Int64, CurrencyCode: currency.String}
 	}
@@ -42,7 +41,7 @@ func orderValues(o *sale.Order) []any {
 	if o.PaymentReference != nil {
 		reference = *o.PaymentReference
 	}
-	return []any{int64(o.CreatedAt), o.ID, o.BuyerID, o.SkuID, o.Key, int64(o.Quantity), price, currency, failure, nullable(o.ExpiresAt),
+	return []any{int64(o.CreatedAt), o.ID, o.BuyerID, o.SkuID, o.Key, int64(o.Quantity), price, currency, failure, nullable(o.ExpiresAt), nullableID(o.CampaignID),
 		string(o.Status), o.Restocked, int64(o.Version), o.SkuVersion, int64(o.UpdatedAt), nullable(o.PaidAt), reference}
 }
 
@@ -63,6 +62,9 @@ func (r Reader) ListOrders(ctx context.Context, filter sale.OrderFilter, after *
 	}
 	if filter.SkuID != nil {
 		query = query.Where("sku_id = ?", *filter.SkuID)
+	}
+	if filter.CampaignID != nil {
+		query = query.Where("campaign_id = ?", *filter.CampaignID)
 	}
 	if filter.Status != nil {
 		query = query.Where(sq.Eq{"status": filter.Status})
@@ -95,37 +97,6 @@ func (r Reader) DueHolds(ctx context.Context, now sale.Instant, exceptSkus []str
 		err = rows.Scan(&h.OrderID, &h.SkuID)
 		return h, err
 	})
-}
-
-// Holder is a buyer of one SKU.
-type Holder struct{ BuyerID, SkuID string }
-
-// Held gives the units that count against each holder's limit. Those with none are left out.
-func (r Reader) Held(ctx context.Context, holders []Holder) (map[Holder]int, error) {
-	held := make(map[Holder]int, len(holders))
-	for chunk := range slices.Chunk(holders, chunkSize) {
-		buyers := map[string][]string{}
-		for _, h := range chunk {
-			buyers[h.SkuID] = append(buyers[h.SkuID], h.BuyerID)
-		}
-		var anyOf sq.Or
-		for skuID := range maps.Keys(buyers) {
-			anyOf = append(anyOf, sq.Eq{"sku_id": skuID, "buyer_id": buyers[skuID]})
-		}
-		query := sq.Select("buyer_id", "sku_id", "SUM(quantity)").From(r.dialect.indexed("orders", "orders_once")).
-			Where(anyOf).Where(sq.Eq{"status": []string{string(sale.Confirmed), string(sale.Paid)}}).GroupBy("buyer_id", "sku_id")
-		err := r.each(ctx, "orders", query, func(rows *sql.Rows) error {
-			var h Holder
-			var units int
-			err := rows.Scan(&h.BuyerID, &h.SkuID, &units)
-			held[h] = units
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return held, nil
 }
 
 // CreateOrders writes newly settled orders. One that exists is ErrDuplicate.

@@ -21,15 +21,16 @@ type OutboxKey struct {
 
 // OutboxRow names what one transaction changed.
 type OutboxRow struct {
-	Key    OutboxKey             `json:"-"`
-	Skus   map[string]sale.Cause `json:"skus"`
-	Orders []string              `json:"orders,omitempty"`
+	Key       OutboxKey             `json:"-"`
+	Skus      map[string]sale.Cause `json:"skus"`
+	Orders    []string              `json:"orders,omitempty"`
+	Campaigns []string              `json:"campaigns,omitempty"`
 }
 
 // AddToOutbox records a change in the transaction that makes it.
 func (tx *Tx) AddToOutbox(change sale.Change, dueAt sale.Instant) (OutboxKey, error) {
 	row := OutboxRow{
-		Key:  OutboxKey{dueAt, rand.Int64()}, //nolint:gosec // It only keeps two rows of one microsecond apart.
+		Key:  OutboxKey{dueAt, rand.Int64()},
 		Skus: make(map[string]sale.Cause, len(change.Skus)), Orders: make([]string, len(change.Orders)),
 	}
 	for _, c := range change.Skus {
@@ -37,6 +38,9 @@ func (tx *Tx) AddToOutbox(change sale.Change, dueAt sale.Instant) (OutboxKey, er
 	}
 	for i, order := range change.Orders {
 		row.Orders[i] = order.ID
+	}
+	for _, campaign := range change.Campaigns {
+		row.Campaigns = append(row.Campaigns, campaign.ID)
 	}
 	changed, err := json.Marshal(row)
 	tx.write(sq.Insert("outbox").Columns("due_us", "nonce", "changed").Values(int64(dueAt), row.Key.Nonce, changed))

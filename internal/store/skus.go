@@ -12,16 +12,22 @@ import (
 
 var skuColumns = []string{
 	"id", "name", "image_url", "price_minor", "compare_at_minor", "currency", "total", "taken", "per_buyer_limit",
-	"hold_seconds", "starts_us", "ends_us", "state", "description_version", "version", "order_versions",
+	"hold_seconds", "starts_us", "ends_us", "state", "description_version", "version", "order_versions", "campaign_id",
 }
+
+// writtenSkuColumns clears edited_at, which the database sets when anyone else writes the row, and
+// renews the seal, whose constraint stops them from changing the counters.
+var writtenSkuColumns = slices.Concat(skuColumns, []string{"listed_us", "edited_at", "seal"})
 
 var selectSkus = sq.Select(skuColumns...).From("skus")
 
 func scanSku(rows *sql.Rows) (*sale.Sku, error) {
 	var s sale.Sku
 	var compareAt *int64
+	var campaignID sql.NullString
 	err := rows.Scan(&s.ID, &s.Name, &s.ImageURL, &s.Price.Minor, &compareAt, &s.Price.CurrencyCode, &s.Total, &s.Taken, &s.PerBuyerLimit,
-		&s.HoldSeconds, &s.StartsAt, &s.EndsAt, (*string)(&s.State), &s.DescriptionVersion, &s.Version, &s.OrderVersions)
+		&s.HoldSeconds, &s.StartsAt, &s.EndsAt, (*string)(&s.State), &s.DescriptionVersion, &s.Version, &s.OrderVersions, &campaignID)
+	s.CampaignID = campaignID.String
 	if compareAt != nil {
 		s.CompareAtPrice = &sale.Money{Minor: *compareAt, CurrencyCode: s.Price.CurrencyCode}
 	}
@@ -62,17 +68,18 @@ func (tx *Tx) CreateSkus(skus []*sale.Sku, now sale.Instant) { tx.writeSkus(skus
 
 // ReplaceSkus overwrites locked SKUs.
 func (tx *Tx) ReplaceSkus(skus []*sale.Sku, now sale.Instant) {
-	tx.writeSkus(skus, now, slices.Concat(skuColumns[1:], []string{"listed_us"})...)
+	tx.writeSkus(skus, now, writtenSkuColumns[1:]...)
 }
 
 func (tx *Tx) writeSkus(skus []*sale.Sku, now sale.Instant, overwrite ...string) {
-	insert(tx, "skus", slices.Concat(skuColumns, []string{"listed_us"}), skus, func(s *sale.Sku) []any {
+	insert(tx, "skus", writtenSkuColumns, skus, func(s *sale.Sku) []any {
 		var compareAt any
 		if s.CompareAtPrice != nil {
 			compareAt = s.CompareAtPrice.Minor
 		}
 		return []any{s.ID, s.Name, s.ImageURL, s.Price.Minor, compareAt, s.Price.CurrencyCode, s.Total, s.Taken, nullable(s.PerBuyerLimit),
-			nullable(s.HoldSeconds), nullable(s.StartsAt), nullable(s.EndsAt), string(s.State), s.DescriptionVersion, s.Version, s.OrderVersions, int64(now)}
+			nullable(s.HoldSeconds), nullable(s.StartsAt), nullable(s.EndsAt), string(s.State), s.DescriptionVersion, s.Version, s.OrderVersions,
+			nullableID(s.CampaignID), int64(now), nil, int64(s.Taken) + s.Version + s.OrderVersions}
 	}, overwrite...)
 }
 
@@ -87,7 +94,9 @@ type StockMove struct {
 // MoveStock applies a move to each of some locked SKUs, and raises their versions.
 func (tx *Tx) MoveStock(move StockMove, ids []string, now sale.Instant) {
 	update := sq.Update(tx.dialect.byPrimaryKey("skus")).Set("taken", sq.Expr("taken + ?", move.Taken)).
-		Set("order_versions", sq.Expr("order_versions + ?", move.OrderVersions)).Set("version", sq.Expr("version + 1"))
+		Set("order_versions", sq.Expr("order_versions + ?", move.OrderVersions)).Set("version", sq.Expr("version + 1")).
+		Set("seal", sq.Expr("seal + ?", int64(move.Taken)+move.OrderVersions+1)).
+		Set("edited_at", sq.Expr("edited_at")) // Naming the column stops MySQL from stamping it.
 	if move.Flipped {
 		update = update.Set("listed_us", int64(now))
 	}
@@ -98,9 +107,15 @@ func (tx *Tx) MoveStock(move StockMove, ids []string, now sale.Instant) {
 
 // Listings gives the index entries of the SKUs that were edited, sold out or came back at since or later.
 func (r Reader) Listings(ctx context.Context, since sale.Instant) ([]sale.Listing, error) {
-	query := sq.Select("id", "name", "state", "starts_us", "ends_us", "taken >= total", "version").From("skus").Where("listed_us >= ?", int64(since))
+	query := sq.Select("id", "name", "state", "starts_us", "ends_us", "taken >= total", "version", "COALESCE(campaign_id, '')").From("skus").Where("listed_us >= ?", int64(since))
 	return all(ctx, r, "skus", query, func(rows *sql.Rows) (l sale.Listing, err error) {
-		err = rows.Scan(&l.ID, &l.Name, (*string)(&l.State), &l.StartsAt, &l.EndsAt, &l.SoldOut, &l.Version)
+		err = rows.Scan(&l.ID, &l.Name, (*string)(&l.State), &l.StartsAt, &l.EndsAt, &l.SoldOut, &l.Version, &l.CampaignID)
 		return l, err
 	})
+}
+
+// EditedSkus gives up to limit SKUs that were written in plain SQL, and not by us since.
+func (r Reader) EditedSkus(ctx context.Context, limit int) ([]string, error) {
+	query := sq.Select("id").From(r.dialect.indexed("skus", "skus_edited")).Where("edited_at IS NOT NULL").Limit(uint64(limit))
+	return all(ctx, r, "skus", query, scanValue[string])
 }

@@ -9,8 +9,6 @@ import (
 	"time"
 
 	sq "github.com/Masterminds/squirrel"
-
-	"flashsale/internal/metrics"
 )
 
 const (
@@ -48,12 +46,12 @@ type Reader struct {
 	dialect *dialect
 	// timeout bounds each query; 0 leaves that to the context.
 	timeout time.Duration
-	// counted is set where the queries are made for requests.
-	counted bool
+	// guards is set where the queries are made for requests.
+	guards *guards
 }
 
 func newStore(d *dialect, p pools) *Store {
-	return &Store{Reader{p.reads, d, requestTimeout, true}, Reader{p.chores, d, choreTimeout, false}, p}
+	return &Store{Reader{p.reads, d, requestTimeout, &guards{}}, Reader{p.chores, d, choreTimeout, nil}, p}
 }
 
 func sized(db *sql.DB, connections int) *sql.DB {
@@ -71,12 +69,16 @@ func (s *Store) Close() error {
 
 // each calls scan for every row of a query on table.
 func (r Reader) each(ctx context.Context, table string, query sq.Sqlizer, scan func(*sql.Rows) error) error {
+	if r.guards != nil {
+		return r.guards.run(ctx, table, func() error { return r.query(ctx, table, query, scan) })
+	}
+	return r.query(ctx, table, query, scan)
+}
+
+func (r Reader) query(ctx context.Context, table string, query sq.Sqlizer, scan func(*sql.Rows) error) error {
 	text, args, err := query.ToSql()
 	if err != nil {
 		return err
-	}
-	if r.counted {
-		metrics.SQLReads.WithLabelValues(table).Inc()
 	}
 	if r.timeout > 0 {
 		var cancel context.CancelFunc
@@ -146,4 +148,12 @@ func nullable[T ~int | ~int64](n *T) any {
 		return nil
 	}
 	return int64(*n)
+}
+
+// nullableID is a column's value for an id that is empty when there is none.
+func nullableID(id string) any {
+	if id == "" {
+		return nil
+	}
+	return id
 }

@@ -7,11 +7,27 @@ CREATE TABLE IF NOT EXISTS deployment (
   one            TINYINT       NOT NULL PRIMARY KEY CHECK (one = 1),
   id             VARBINARY(32) NOT NULL,
   partitions     INT           NOT NULL,
+  secret         VARBINARY(32) NOT NULL,
   epoch          BIGINT        NOT NULL,
   beat           BIGINT        NOT NULL,
   redis_identity VARBINARY(64) NOT NULL
 ) ENGINE = InnoDB;
 
+CREATE TABLE IF NOT EXISTS campaigns (
+  id                VARBINARY(64) NOT NULL PRIMARY KEY,
+  name              VARCHAR(255)  NOT NULL,
+  per_buyer_limit   INT,
+  paused            BOOLEAN       NOT NULL,
+  required_scope    VARBINARY(255),
+  room_opens_us     BIGINT,
+  admit_per_second  INT           NOT NULL,
+  admission_seconds INT           NOT NULL,
+  version           BIGINT        NOT NULL,
+  listed_us         BIGINT        NOT NULL
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
+
+-- People and other programs may write the columns down to `state`. The database then sets edited_at, and a sweep
+-- spreads the edit. The rest are ours: the seal makes an edit of a counter fail, without the rights that a trigger needs.
 CREATE TABLE IF NOT EXISTS skus (
   id                  VARBINARY(64) NOT NULL PRIMARY KEY,
   name                VARCHAR(255)  NOT NULL,
@@ -20,18 +36,28 @@ CREATE TABLE IF NOT EXISTS skus (
   compare_at_minor    BIGINT,
   currency            CHAR(3)       NOT NULL,
   total               INT           NOT NULL,
-  taken               INT           NOT NULL,
-  per_buyer_limit     INT,
+  per_buyer_limit     INT           DEFAULT 1,
   hold_seconds        INT,
   starts_us           BIGINT,
   ends_us             BIGINT,
-  state               ENUM('ACTIVE', 'PAUSED', 'ARCHIVED') NOT NULL,
-  description_version BIGINT        NOT NULL,
-  version             BIGINT        NOT NULL,
-  order_versions      BIGINT        NOT NULL,
-  listed_us           BIGINT        NOT NULL,
+  state               ENUM('ACTIVE', 'PAUSED', 'ARCHIVED') NOT NULL DEFAULT 'ACTIVE',
+  campaign_id         VARBINARY(64),
+  taken               INT           NOT NULL DEFAULT 0,
+  description_version BIGINT        NOT NULL DEFAULT 0,
+  version             BIGINT        NOT NULL DEFAULT 1,
+  order_versions      BIGINT        NOT NULL DEFAULT 0,
+  seal                BIGINT        NOT NULL DEFAULT 1,
+  listed_us           BIGINT        NOT NULL DEFAULT 0,
+  edited_at           DATETIME(6)   DEFAULT CURRENT_TIMESTAMP(6) ON UPDATE CURRENT_TIMESTAMP(6),
   KEY skus_listed (listed_us),
-  CONSTRAINT skus_never_oversold CHECK (taken BETWEEN 0 AND total)
+  KEY skus_edited (edited_at),
+  CONSTRAINT skus_never_oversold CHECK (taken BETWEEN 0 AND total),
+  CONSTRAINT skus_counters_are_not_for_editing CHECK (seal = taken + version + order_versions),
+  CONSTRAINT skus_named CHECK (LENGTH(id) > 0 AND LENGTH(TRIM(name)) > 0),
+  CONSTRAINT skus_prices_in_range CHECK (price_minor BETWEEN 0 AND 999999999999 AND COALESCE(compare_at_minor, 0) BETWEEN 0 AND 999999999999),
+  CONSTRAINT skus_currency_code CHECK (LENGTH(currency) = 3 AND HEX(currency) = HEX(UPPER(currency))),
+  CONSTRAINT skus_limits_above_zero CHECK (COALESCE(per_buyer_limit, 1) > 0 AND COALESCE(hold_seconds, 1) > 0),
+  CONSTRAINT skus_start_before_end CHECK (starts_us < ends_us)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 
 CREATE TABLE IF NOT EXISTS descriptions (
@@ -46,6 +72,7 @@ CREATE TABLE IF NOT EXISTS orders (
   id                VARBINARY(24)  NOT NULL,
   buyer_id          VARBINARY(255) NOT NULL,
   sku_id            VARBINARY(64)  NOT NULL,
+  campaign_id       VARBINARY(64),
   idempotency_key   VARBINARY(128) NOT NULL,
   quantity          INT            NOT NULL,
   unit_price_minor  BIGINT,
@@ -65,7 +92,9 @@ CREATE TABLE IF NOT EXISTS orders (
   KEY orders_sku (sku_id),
   KEY orders_status (status),
   KEY orders_due (status, expires_us),
-  KEY orders_updated (updated_us)
+  KEY orders_campaign (campaign_id),
+  KEY orders_updated (updated_us),
+  CONSTRAINT orders_keep_their_sku FOREIGN KEY (sku_id) REFERENCES skus (id)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 
 CREATE TABLE IF NOT EXISTS unwritable_orders (
@@ -86,4 +115,16 @@ CREATE TABLE IF NOT EXISTS outbox (
   nonce   BIGINT   NOT NULL,
   changed LONGBLOB NOT NULL,
   PRIMARY KEY (due_us, nonce)
+) ENGINE = InnoDB;
+
+-- Views are apart from skus, so that counting them never locks the stock.
+CREATE TABLE IF NOT EXISTS views (
+  sku_id VARBINARY(64) NOT NULL PRIMARY KEY,
+  total  BIGINT        NOT NULL
+) ENGINE = InnoDB;
+
+CREATE TABLE IF NOT EXISTS view_batches (
+  id         VARBINARY(32) NOT NULL PRIMARY KEY,
+  created_us BIGINT        NOT NULL,
+  KEY view_batches_created (created_us)
 ) ENGINE = InnoDB;

@@ -5,10 +5,24 @@ CREATE TABLE deployment (
   one            INTEGER NOT NULL PRIMARY KEY CHECK (one = 1),
   id             TEXT    NOT NULL,
   partitions     INTEGER NOT NULL,
+  secret         TEXT    NOT NULL,
   epoch          INTEGER NOT NULL,
   beat           INTEGER NOT NULL,
   redis_identity TEXT    NOT NULL
 ) STRICT;
+
+CREATE TABLE campaigns (
+  id                TEXT    NOT NULL PRIMARY KEY,
+  name              TEXT    NOT NULL,
+  per_buyer_limit   INTEGER,
+  paused            INTEGER NOT NULL,
+  required_scope    TEXT,
+  room_opens_us     INTEGER,
+  admit_per_second  INTEGER NOT NULL,
+  admission_seconds INTEGER NOT NULL,
+  version           INTEGER NOT NULL,
+  listed_us         INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE skus (
   id                  TEXT    NOT NULL PRIMARY KEY,
@@ -18,19 +32,46 @@ CREATE TABLE skus (
   compare_at_minor    INTEGER,
   currency            TEXT    NOT NULL,
   total               INTEGER NOT NULL,
-  taken               INTEGER NOT NULL,
-  per_buyer_limit     INTEGER,
+  per_buyer_limit     INTEGER DEFAULT 1,
   hold_seconds        INTEGER,
   starts_us           INTEGER,
   ends_us             INTEGER,
-  state               TEXT    NOT NULL CHECK (state IN ('ACTIVE', 'PAUSED', 'ARCHIVED')),
-  description_version INTEGER NOT NULL,
-  version             INTEGER NOT NULL,
-  order_versions      INTEGER NOT NULL,
-  listed_us           INTEGER NOT NULL,
-  CONSTRAINT skus_never_oversold CHECK (taken BETWEEN 0 AND total)
+  state               TEXT    NOT NULL DEFAULT 'ACTIVE' CHECK (state IN ('ACTIVE', 'PAUSED', 'ARCHIVED')),
+  campaign_id         TEXT,
+  taken               INTEGER NOT NULL DEFAULT 0,
+  description_version INTEGER NOT NULL DEFAULT 0,
+  version             INTEGER NOT NULL DEFAULT 1,
+  order_versions      INTEGER NOT NULL DEFAULT 0,
+  seal                INTEGER NOT NULL DEFAULT 1,
+  listed_us           INTEGER NOT NULL DEFAULT 0,
+  edited_at           TEXT    DEFAULT CURRENT_TIMESTAMP,
+  CONSTRAINT skus_never_oversold CHECK (taken BETWEEN 0 AND total),
+  CONSTRAINT skus_counters_are_not_for_editing CHECK (seal = taken + version + order_versions),
+  CONSTRAINT skus_named CHECK (id <> '' AND TRIM(name) <> ''),
+  CONSTRAINT skus_prices_in_range CHECK (price_minor BETWEEN 0 AND 999999999999 AND COALESCE(compare_at_minor, 0) BETWEEN 0 AND 999999999999),
+  CONSTRAINT skus_currency_code CHECK (currency GLOB '[A-Z][A-Z][A-Z]'),
+  CONSTRAINT skus_limits_above_zero CHECK (COALESCE(per_buyer_limit, 1) > 0 AND COALESCE(hold_seconds, 1) > 0),
+  CONSTRAINT skus_total_in_range CHECK (total <= 2147483647),
+  CONSTRAINT skus_start_before_end CHECK (starts_us < ends_us)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX skus_listed ON skus (listed_us);
+CREATE INDEX skus_edited ON skus (edited_at) WHERE edited_at IS NOT NULL;
+
+-- Each of our own writes raises the version.
+-- +goose StatementBegin
+CREATE TRIGGER skus_stamp_edit AFTER UPDATE ON skus WHEN NEW.version = OLD.version AND NEW.edited_at IS NULL
+BEGIN
+  UPDATE skus SET edited_at = CURRENT_TIMESTAMP WHERE id = NEW.id;
+END;
+-- +goose StatementEnd
+
+-- A foreign key would not do: SQLite enforces one only for connections that ask.
+-- +goose StatementBegin
+CREATE TRIGGER orders_keep_their_sku BEFORE DELETE ON skus WHEN OLD.order_versions > 0
+BEGIN
+  SELECT RAISE(ABORT, 'orders_keep_their_sku');
+END;
+-- +goose StatementEnd
 
 CREATE TABLE descriptions (
   sku_id  TEXT    NOT NULL PRIMARY KEY,
@@ -43,6 +84,7 @@ CREATE TABLE orders (
   id                TEXT    NOT NULL,
   buyer_id          TEXT    NOT NULL,
   sku_id            TEXT    NOT NULL,
+  campaign_id       TEXT,
   idempotency_key   TEXT    NOT NULL,
   quantity          INTEGER NOT NULL,
   unit_price_minor  INTEGER,
@@ -63,6 +105,7 @@ CREATE INDEX orders_id ON orders (id);
 CREATE INDEX orders_sku ON orders (sku_id);
 CREATE INDEX orders_status ON orders (status);
 CREATE INDEX orders_due ON orders (status, expires_us);
+CREATE INDEX orders_campaign ON orders (campaign_id);
 CREATE INDEX orders_updated ON orders (updated_us);
 
 CREATE TABLE unwritable_orders (
@@ -84,3 +127,14 @@ CREATE TABLE outbox (
   changed BLOB    NOT NULL,
   PRIMARY KEY (due_us, nonce)
 ) STRICT;
+
+CREATE TABLE views (
+  sku_id TEXT    NOT NULL PRIMARY KEY,
+  total  INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE view_batches (
+  id         TEXT    NOT NULL PRIMARY KEY,
+  created_us INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE INDEX view_batches_created ON view_batches (created_us);

@@ -1,0 +1,173 @@
+package graph
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"strings"
+	"sync"
+	"unique"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"flashsale/internal/memo"
+	"flashsale/internal/sale"
+)
+
+// renderer saves gqlgen's work on each field of each SKU. It has the generated code render a
+// SKU once, and reuses the bytes for as long as the selection, the version and the status are the same.
+type renderer struct {
+	root     *Resolver
+	schema   *executableSchema
+	rendered *memo.Cache[renderKey, rendering]
+}
+
+// shape is a selection with its fragments and directives worked out, so documents that ask for the same share their renderings.
+type shape = unique.Handle[string]
+
+type renderKey struct {
+	shape shape
+	id    string
+}
+
+type rendering struct {
+	// sku is compared as a pointer. Each version is one value, and a row that is read again is
+	// another, so not even a restored database can pass off one row as another of the same version.
+	sku    *sale.Sku
+	status sale.SkuStatus
+	json   []byte
+}
+
+func newRenderer(root *Resolver, schema *executableSchema) *renderer {
+	return &renderer{root, schema, memo.New("rendered", 96<<20, func(_ renderKey, r rendering) int { return 48 + cap(r.json) })}
+}
+
+func (r *renderer) aroundField(ctx context.Context, next graphql.Resolver) (any, error) {
+	result, err := next(ctx)
+	if err != nil {
+		return result, err
+	}
+	switch value := result.(type) {
+	case *sale.Sku:
+		if value != nil {
+			if out := r.render(ctx, value); out != nil {
+				return out, nil
+			}
+		}
+	case []*sale.Sku:
+		if out := r.render(ctx, value...); out != nil {
+			out.list = true
+			return out, nil
+		}
+	}
+	return result, nil
+}
+
+// render gives nil if the selection has a field that does not follow from the row.
+func (r *renderer) render(ctx context.Context, skus ...*sale.Sku) *renderedSkus {
+	opCtx, field := graphql.GetOperationContext(ctx), graphql.GetFieldContext(ctx).Field
+	selected := operationOf(ctx).shapeOf(opCtx, field)
+	if selected == (shape{}) {
+		return nil
+	}
+	out := &renderedSkus{items: make([][]byte, len(skus))}
+	now := r.root.Clock.Now()
+	for i, sku := range skus {
+		campaign, err := r.root.Catalog.CampaignOf(ctx, sku)
+		if err != nil {
+			return nil
+		}
+		key, status := renderKey{selected, sku.ID}, sku.Status(now, campaign)
+		known, ok := r.rendered.Get(key, func(known rendering) bool { return known.sku == sku && known.status == status })
+		if !ok {
+			known = rendering{sku, status, r.renderOne(withStatus(ctx, status), opCtx, field.Selections, sku)}
+			r.rendered.Set(key, known)
+		}
+		out.items[i] = known.json
+	}
+	return out
+}
+
+var scratch = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func (r *renderer) renderOne(ctx context.Context, opCtx *graphql.OperationContext, selections ast.SelectionSet, sku *sale.Sku) []byte {
+	buffer := scratch.Get().(*bytes.Buffer)
+	defer scratch.Put(buffer)
+	buffer.Reset()
+	newExecutionContext(opCtx, r.schema, nil)._Sku(ctx, selections, sku).MarshalGQL(buffer)
+	return bytes.Clone(buffer.Bytes())
+}
+
+type statusKey struct{}
+
+// withStatus fixes the status that is rendered, so that a start or a pause in mid-rendering cannot make the bytes differ from their key.
+func withStatus(ctx context.Context, status sale.SkuStatus) context.Context {
+	return context.WithValue(ctx, statusKey{}, status)
+}
+
+type renderedSkus struct {
+	items [][]byte
+	list  bool
+}
+
+var openList, comma, closeList = []byte("["), []byte(","), []byte("]")
+
+func (r *renderedSkus) MarshalGQL(w io.Writer) {
+	if !r.list {
+		_, _ = w.Write(r.items[0])
+		return
+	}
+	if buffer, ok := w.(*bytes.Buffer); ok {
+		length := 256 // For what follows the list.
+		for _, item := range r.items {
+			length += len(item) + 1
+		}
+		buffer.Grow(length)
+	}
+	_, _ = w.Write(openList)
+	for i, item := range r.items {
+		if i > 0 {
+			_, _ = w.Write(comma)
+		}
+		_, _ = w.Write(item)
+	}
+	_, _ = w.Write(closeList)
+}
+
+// shapes remembers the shape of each field's selection.
+type shapes struct{ byField sync.Map }
+
+// shapeOf gives the zero shape for a selection that cannot be reused.
+func (op *operation) shapeOf(opCtx *graphql.OperationContext, field graphql.CollectedField) shape {
+	if len(field.Selections) == 0 {
+		return shape{}
+	}
+	// A selection that was merged from several places is a new slice for each request, though the same for all of a list's items.
+	known, key := &op.shapes, any(&field.Selections[0])
+	if op.document.shapes != nil && len(field.Selections) == len(field.SelectionSet) {
+		known, key = op.document.shapes, field.Field
+	}
+	if found, ok := known.byField.Load(key); ok {
+		return found.(shape)
+	}
+	var found shape
+	var text strings.Builder
+	if describe(&text, opCtx, parsedSchema.Types["Sku"], field.Selections) {
+		found = unique.Make(text.String())
+	}
+	known.byField.Store(key, found)
+	return found
+}
+
+func describe(into *strings.Builder, opCtx *graphql.OperationContext, on *ast.Definition, selections ast.SelectionSet) bool {
+	for _, field := range graphql.CollectFields(opCtx, selections, []string{on.Name}) {
+		into.WriteString(field.Alias + ":" + field.Name + "{")
+		if field.Name != "__typename" && (!marked(on, field.Definition, markFromRow) ||
+			(len(field.Selections) > 0 && !describe(into, opCtx, parsedSchema.Types[field.Definition.Type.Name()], field.Selections))) {
+			return false
+		}
+		into.WriteString("}")
+	}
+	return true
+}

@@ -1,0 +1,133 @@
+package auth
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"flashsale/internal/memo"
+	"flashsale/internal/sale"
+)
+
+// MinSecretBytes is the shortest HS256 secret.
+const MinSecretBytes = 32
+
+// ErrExpired is the reason against a token whose time has passed.
+var ErrExpired = errors.New("the token has expired")
+
+var errSubject = fmt.Errorf("a token's sub names the buyer in 1 to %d bytes", sale.MaxBuyerBytes)
+
+type claims struct {
+	jwt.RegisteredClaims
+	Scope string `json:"scope,omitempty"`
+}
+
+// Tokens checks tokens against a secret, a provider's keys, or both, and signs with the secret.
+type Tokens struct {
+	secret   []byte
+	provider *Provider
+	parser   *jwt.Parser
+	// verified saves checking a signature again. It is keyed by hash, so that it holds no token.
+	verified *memo.Cache[[sha256.Size]byte, *verified]
+}
+
+type verified struct {
+	Caller
+	until int64
+}
+
+// NewTokens needs a secret, a provider or both. It refuses a secret that is short enough to guess.
+func NewTokens(secret string, provider *Provider) (*Tokens, error) {
+	methods := []string{}
+	if provider != nil {
+		methods = append(methods, providerMethods...)
+	}
+	if secret != "" || provider == nil {
+		if len(secret) < MinSecretBytes {
+			return nil, fmt.Errorf("it has %d bytes, and needs %d or more", len(secret), MinSecretBytes)
+		}
+		methods = append(methods, jwt.SigningMethodHS256.Name)
+	}
+	return &Tokens{
+		secret: []byte(secret), provider: provider, parser: jwt.NewParser(jwt.WithValidMethods(methods), jwt.WithExpirationRequired()),
+		verified: memo.New("token", 48<<20, func(_ [sha256.Size]byte, v *verified) int { return 80 + len(v.BuyerID) + len(v.scope) }),
+	}, nil
+}
+
+func validSubject(subject string) bool { return subject != "" && len(subject) <= sale.MaxBuyerBytes }
+
+// Issue signs a token with the secret.
+func (t *Tokens) Issue(subject string, scopes []string, ttl time.Duration) (string, error) {
+	if !validSubject(subject) {
+		return "", errSubject
+	}
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims{
+		jwt.RegisteredClaims{Subject: subject, ExpiresAt: jwt.NewNumericDate(time.Now().Add(ttl))}, strings.Join(scopes, " "),
+	}).SignedString(t.secret)
+}
+
+// Verify checks the value of an Authorization header. It gives nil for an empty one. Its errors are safe to show.
+func (t *Tokens) Verify(authorization string) (*Caller, error) {
+	if authorization == "" {
+		return nil, nil
+	}
+	token := authorization
+	if scheme, rest, ok := strings.Cut(authorization, " "); ok && strings.EqualFold(scheme, "Bearer") {
+		token = strings.TrimSpace(rest)
+	}
+	key, now := sha256.Sum256([]byte(token)), time.Now()
+	if known, ok := t.verified.Get(key, func(v *verified) bool { return now.UnixNano() < v.until }); ok {
+		return &known.Caller, nil
+	}
+	checked, err := t.check(token, now)
+	if err != nil {
+		return nil, err
+	}
+	t.verified.Set(key, checked)
+	return &checked.Caller, nil
+}
+
+func (t *Tokens) check(token string, now time.Time) (*verified, error) {
+	var c claims
+	parsed, err := t.parser.ParseWithClaims(token, &c, t.key)
+	fromProvider := err == nil && parsed.Method != jwt.SigningMethodHS256
+	if fromProvider {
+		err = t.provider.validator.Validate(c)
+	}
+	switch {
+	case errors.Is(err, jwt.ErrTokenExpired):
+		return nil, ErrExpired
+	case err != nil:
+		return nil, fmt.Errorf("the token is not valid: %.200s", err.Error())
+	case !validSubject(c.Subject):
+		return nil, errSubject
+	}
+	v := &verified{Caller: Caller{BuyerID: c.Subject, ExpiresAt: c.ExpiresAt.Time, scope: c.Scope}}
+	trusted := 24 * time.Hour
+	if fromProvider {
+		trusted = keysRefresh
+	}
+	v.until = now.Add(min(trusted, v.ExpiresAt.Sub(now))).UnixNano()
+	if !fromProvider || t.provider.staff[c.Subject] {
+		for scope := range strings.SplitSeq(c.Scope, " ") {
+			v.rights |= rightsOf[scope]
+		}
+	}
+	return v, nil
+}
+
+// key is chosen by the kind of algorithm, so a public key is never taken for a secret, nor the other way round.
+func (t *Tokens) key(token *jwt.Token) (any, error) {
+	if token.Method == jwt.SigningMethodHS256 {
+		return t.secret, nil
+	}
+	key, err := t.provider.keys.Keyfunc(token)
+	if err != nil {
+		return nil, errors.New("the provider has no such key") // The library's message may name internal addresses.
+	}
+	return key, nil
+}

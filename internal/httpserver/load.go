@@ -1,0 +1,119 @@
+package httpserver
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
+
+	"flashsale/graph"
+	"flashsale/internal/auth"
+	"flashsale/internal/sale"
+)
+
+const (
+	maxBodyBytes = 4 << 20
+	// maxStreamedBytes is for a WebSocket message or an event stream's request, which stays in memory while the stream is open.
+	maxStreamedBytes = 64 << 10
+	// maxValues is over twice what 1,000 SKUs with every field take. Decoded, a value takes many times its bytes.
+	maxValues = 50_000
+	// Bodies above smallBodyBytes share largeBodiesBytes, so that a flood of them cannot use up the memory that orders need.
+	smallBodyBytes   = 32 << 10
+	largeBodiesBytes = 32 << 20
+	// maxRequests is how many may be under way before new ones are shed.
+	maxRequests = 10_000
+)
+
+var (
+	errTooLarge       = tooLarge("A request has at most %d bytes.", maxBodyBytes)
+	errStreamTooLarge = tooLarge("A request for an event stream has at most %d bytes.", maxStreamedBytes)
+	errTooManyValues  = tooLarge("A request has at most %d JSON values.", maxValues)
+	errOverloaded     = &requestError{http.StatusServiceUnavailable, sale.Unavailable, sale.Refusal(sale.Unavailable).Message}
+)
+
+func tooLarge(format string, limit int) *requestError {
+	return &requestError{http.StatusRequestEntityTooLarge, graph.CodeOverLimit, fmt.Sprintf(format, limit)}
+}
+
+// load is what is under way. Past its bounds new work is refused at once, and what was accepted goes on.
+type load struct {
+	requests, sockets *atomic.Int64
+	largeBodies       *semaphore.Weighted
+}
+
+func newLoad() load {
+	return load{new(atomic.Int64), new(atomic.Int64), semaphore.NewWeighted(largeBodiesBytes)}
+}
+
+func (l load) begin() bool {
+	if l.requests.Add(1) > maxRequests {
+		l.end()
+		return false
+	}
+	return true
+}
+
+func (l load) end() { l.requests.Add(-1) }
+
+func isStaff(identity auth.Identity) bool { return identity.Caller != nil && identity.Caller.IsStaff() }
+
+// read is readInput within the bounds. Unless it refuses, the caller calls done when it no longer needs the input.
+func (l load) read(w http.ResponseWriter, r *http.Request, identity auth.Identity, into *bytes.Buffer) (done func(), _ *requestError) {
+	done = func() {}
+	if r.ContentLength > maxBodyBytes {
+		return nil, errTooLarge
+	}
+	// A body of unknown length is nearly always small, so it is charged only once it proves large.
+	if (r.ContentLength < 0 || r.ContentLength > smallBodyBytes) && !isStaff(identity) {
+		body := &chargedBody{ReadCloser: r.Body, budget: l.largeBodies, free: smallBodyBytes}
+		r.Body, done = body, func() { l.largeBodies.Release(body.charged) }
+	}
+	if problem := readInput(w, r, into); problem != nil {
+		done()
+		return nil, problem
+	}
+	return done, nil
+}
+
+var errBudgetSpent = errors.New("too many large bodies are being read")
+
+// chargedBody takes what it reads out of a budget as it arrives, so a client cannot hold any of it by merely announcing a length.
+type chargedBody struct {
+	io.ReadCloser
+	budget        *semaphore.Weighted
+	free, charged int64
+}
+
+func (b *chargedBody) Read(into []byte) (int, error) {
+	n, err := b.ReadCloser.Read(into)
+	due := max(int64(n)-b.free, 0)
+	b.free -= int64(n) - due
+	if !b.budget.TryAcquire(due) {
+		return n, errBudgetSpent
+	}
+	b.charged += due
+	return n, err
+}
+
+// tooManyValues counts the separators outside strings, which is far quicker than decoding.
+func tooManyValues(text []byte) bool {
+	if len(text) <= maxValues {
+		return false
+	}
+	values, quoted := 0, false
+	for i := 0; i < len(text) && values <= maxValues; i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case !quoted && (c == ',' || c == '[' || c == '{'):
+			values++
+		}
+	}
+	return values > maxValues
+}

@@ -1,0 +1,43 @@
+// Package memo is a cache in the process, with a bound in bytes and its own metrics.
+package memo
+
+import (
+	"github.com/maypok86/otter/v2"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"flashsale/internal/metrics"
+)
+
+// entryOverhead is about what otter spends on an entry.
+const entryOverhead = 112
+
+// Cache keeps the entries that are used most.
+type Cache[K comparable, V any] struct {
+	// Entries is the cache itself, past the metrics.
+	Entries      *otter.Cache[K, V]
+	hits, misses prometheus.Counter
+}
+
+// New makes an empty cache. size estimates the bytes that an entry keeps alive.
+func New[K comparable, V any](kind string, maxBytes uint64, size func(K, V) int) *Cache[K, V] {
+	entries := otter.Must(&otter.Options[K, V]{
+		MaximumWeight: maxBytes,
+		Weigher:       func(key K, value V) uint32 { return uint32(entryOverhead + size(key, value)) },
+	})
+	metrics.CacheBytes(kind, entries.WeightedSize)
+	return &Cache[K, V]{entries, metrics.CacheLookups.WithLabelValues("process", kind, "hit"), metrics.CacheLookups.WithLabelValues("process", kind, "miss")}
+}
+
+// Get gives a value if there is one and, unless valid is nil, valid accepts it.
+func (c *Cache[K, V]) Get(key K, valid func(V) bool) (V, bool) {
+	value, ok := c.Entries.GetIfPresent(key)
+	if ok = ok && (valid == nil || valid(value)); ok {
+		c.hits.Inc()
+	} else {
+		c.misses.Inc()
+	}
+	return value, ok
+}
+
+// Set stores a value.
+func (c *Cache[K, V]) Set(key K, value V) { c.Entries.Set(key, value) }
