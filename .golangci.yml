@@ -69,202 +69,205 @@ linters:
           arguments:
             - allow-types-before: "*testing.T,*testing.B,testing.TB"
 
-    # A package may import those on later lines, and the side packages:
+    # A package may import those on later lines:
     #
     #   cli
+    #   sheet, rehearse
     #   app
     #   httpserver
     #   web
     #   graph
     #   audit
-    #   orders
-    #   catalog, webhook
+    #   orders, waitingroom
+    #   catalog, webhook, views
     #   outbox
     #   deployment
     #   gate, cache, events
     #   link, store
-    #   sale, which imports none of ours
+    #   auth, embedded
+    #   memo
+    #   metrics, batch, migrations
+    #   sale
     #
-    # The side packages (auth, metrics, batch, embedded, migrations) import at most sale.
-    # testenv imports none of ours. Tests may import anything, and e2e, faults and bench hold only tests.
+    # testenv imports none of ours. Tests may import anything.
     # The rules list what is allowed, so nothing can import testenv, or a new package that has no place yet.
     depguard:
       rules:
         main:
           list-mode: lax
-          files:
-            - "${base-path}/*.go"
-            - "!$test"
+          files: ["${base-path}/*.go", "!$test"]
           deny: &ours
             - pkg: flashsale/
               desc: imports must follow the order in .golangci.yml
           allow: [flashsale/internal/cli]
         cli:
           list-mode: lax
-          files:
-            - "${base-path}/internal/cli/**"
-            - "!$test"
+          files: ["${base-path}/internal/cli/**", "!$test"]
+          deny: *ours
+          allow: [
+            flashsale/internal/sheet, flashsale/internal/rehearse, flashsale/internal/app, flashsale/internal/httpserver,
+            flashsale/internal/web, flashsale/graph, flashsale/internal/audit, flashsale/internal/orders,
+            flashsale/internal/waitingroom, flashsale/internal/catalog, flashsale/internal/webhook, flashsale/internal/views,
+            flashsale/internal/outbox, flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache,
+            flashsale/internal/events, flashsale/internal/link, flashsale/internal/store, flashsale/internal/auth,
+            flashsale/internal/embedded, flashsale/internal/memo, flashsale/internal/metrics, flashsale/internal/batch,
+            flashsale/migrations, flashsale/internal/sale
+          ]
+        sheet:
+          list-mode: lax
+          files: ["${base-path}/internal/sheet/**", "${base-path}/internal/rehearse/**", "!$test"]
           deny: *ours
           allow: [
             flashsale/internal/app, flashsale/internal/httpserver, flashsale/internal/web, flashsale/graph,
-            flashsale/internal/audit, flashsale/internal/orders, flashsale/internal/catalog, flashsale/internal/webhook,
-            flashsale/internal/outbox, flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache,
-            flashsale/internal/events, flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale,
-            flashsale/internal/auth, flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded,
-            flashsale/migrations
+            flashsale/internal/audit, flashsale/internal/orders, flashsale/internal/waitingroom, flashsale/internal/catalog,
+            flashsale/internal/webhook, flashsale/internal/views, flashsale/internal/outbox, flashsale/internal/deployment,
+            flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events, flashsale/internal/link,
+            flashsale/internal/store, flashsale/internal/auth, flashsale/internal/embedded, flashsale/internal/memo,
+            flashsale/internal/metrics, flashsale/internal/batch, flashsale/migrations, flashsale/internal/sale
           ]
         app:
           list-mode: lax
-          files:
-            - "${base-path}/internal/app/**"
-            - "!$test"
+          files: ["${base-path}/internal/app/**", "!$test"]
           deny: *ours
           allow: [
             flashsale/internal/httpserver, flashsale/internal/web, flashsale/graph, flashsale/internal/audit,
-            flashsale/internal/orders, flashsale/internal/catalog, flashsale/internal/webhook,
-            flashsale/internal/outbox, flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache,
-            flashsale/internal/events, flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale,
-            flashsale/internal/auth, flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded,
-            flashsale/migrations
+            flashsale/internal/orders, flashsale/internal/waitingroom, flashsale/internal/catalog, flashsale/internal/webhook,
+            flashsale/internal/views, flashsale/internal/outbox, flashsale/internal/deployment, flashsale/internal/gate,
+            flashsale/internal/cache, flashsale/internal/events, flashsale/internal/link, flashsale/internal/store,
+            flashsale/internal/auth, flashsale/internal/embedded, flashsale/internal/memo, flashsale/internal/metrics,
+            flashsale/internal/batch, flashsale/migrations, flashsale/internal/sale
           ]
         httpserver:
           list-mode: lax
-          files:
-            - "${base-path}/internal/httpserver/**"
-            - "!$test"
+          files: ["${base-path}/internal/httpserver/**", "!$test"]
           deny: *ours
           allow: [
-            flashsale/internal/web,
-            flashsale/graph, flashsale/internal/audit, flashsale/internal/orders, flashsale/internal/catalog,
-            flashsale/internal/webhook, flashsale/internal/outbox, flashsale/internal/deployment,
-            flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events, flashsale/internal/link,
-            flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth, flashsale/internal/metrics,
-            flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+            flashsale/internal/web, flashsale/graph, flashsale/internal/audit, flashsale/internal/orders,
+            flashsale/internal/waitingroom, flashsale/internal/catalog, flashsale/internal/webhook, flashsale/internal/views,
+            flashsale/internal/outbox, flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache,
+            flashsale/internal/events, flashsale/internal/link, flashsale/internal/store, flashsale/internal/auth,
+            flashsale/internal/embedded, flashsale/internal/memo, flashsale/internal/metrics, flashsale/internal/batch,
+            flashsale/migrations, flashsale/internal/sale
           ]
         web:
           list-mode: lax
-          files:
-            - "${base-path}/internal/web/**"
-            - "!$test"
+          files: ["${base-path}/internal/web/**", "!$test"]
           deny: *ours
           allow: [
-            flashsale/graph, flashsale/internal/audit, flashsale/internal/orders, flashsale/internal/catalog,
-            flashsale/internal/webhook, flashsale/internal/outbox, flashsale/internal/deployment,
-            flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events, flashsale/internal/link,
-            flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth, flashsale/internal/metrics,
-            flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+            flashsale/graph, flashsale/internal/audit, flashsale/internal/orders, flashsale/internal/waitingroom,
+            flashsale/internal/catalog, flashsale/internal/webhook, flashsale/internal/views, flashsale/internal/outbox,
+            flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events,
+            flashsale/internal/link, flashsale/internal/store, flashsale/internal/auth, flashsale/internal/embedded,
+            flashsale/internal/memo, flashsale/internal/metrics, flashsale/internal/batch, flashsale/migrations,
+            flashsale/internal/sale
           ]
         graph:
           list-mode: lax
-          files:
-            - "${base-path}/graph/**"
-            - "!$test"
+          files: ["${base-path}/graph/**", "!$test"]
           deny: *ours
           allow: [
-            flashsale/graph, flashsale/internal/audit, flashsale/internal/orders, flashsale/internal/catalog,
-            flashsale/internal/webhook, flashsale/internal/outbox, flashsale/internal/deployment,
-            flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events, flashsale/internal/link,
-            flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth, flashsale/internal/metrics,
-            flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+            flashsale/graph, flashsale/internal/audit, flashsale/internal/orders, flashsale/internal/waitingroom,
+            flashsale/internal/catalog, flashsale/internal/webhook, flashsale/internal/views, flashsale/internal/outbox,
+            flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events,
+            flashsale/internal/link, flashsale/internal/store, flashsale/internal/auth, flashsale/internal/embedded,
+            flashsale/internal/memo, flashsale/internal/metrics, flashsale/internal/batch, flashsale/migrations,
+            flashsale/internal/sale
           ]
         audit:
           list-mode: lax
-          files:
-            - "${base-path}/internal/audit/**"
-            - "!$test"
+          files: ["${base-path}/internal/audit/**", "!$test"]
           deny: *ours
           allow: [
-            flashsale/internal/orders, flashsale/internal/catalog, flashsale/internal/webhook,
-            flashsale/internal/outbox, flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache,
-            flashsale/internal/events, flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale,
-            flashsale/internal/auth, flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded,
-            flashsale/migrations
+            flashsale/internal/orders, flashsale/internal/waitingroom, flashsale/internal/catalog, flashsale/internal/webhook,
+            flashsale/internal/views, flashsale/internal/outbox, flashsale/internal/deployment, flashsale/internal/gate,
+            flashsale/internal/cache, flashsale/internal/events, flashsale/internal/link, flashsale/internal/store,
+            flashsale/internal/auth, flashsale/internal/embedded, flashsale/internal/memo, flashsale/internal/metrics,
+            flashsale/internal/batch, flashsale/migrations, flashsale/internal/sale
           ]
         orders:
           list-mode: lax
-          files:
-            - "${base-path}/internal/orders/**"
-            - "!$test"
+          files: ["${base-path}/internal/orders/**", "${base-path}/internal/waitingroom/**", "!$test"]
           deny: *ours
           allow: [
-            flashsale/internal/catalog, flashsale/internal/webhook, flashsale/internal/outbox,
+            flashsale/internal/catalog, flashsale/internal/webhook, flashsale/internal/views, flashsale/internal/outbox,
             flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events,
-            flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth,
-            flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+            flashsale/internal/link, flashsale/internal/store, flashsale/internal/auth, flashsale/internal/embedded,
+            flashsale/internal/memo, flashsale/internal/metrics, flashsale/internal/batch, flashsale/migrations,
+            flashsale/internal/sale
           ]
-        catalog-webhook:
+        catalog:
           list-mode: lax
-          files:
-            - "${base-path}/internal/catalog/**"
-            - "${base-path}/internal/webhook/**"
-            - "!$test"
+          files: ["${base-path}/internal/catalog/**", "${base-path}/internal/webhook/**", "${base-path}/internal/views/**", "!$test"]
           deny: *ours
           allow: [
             flashsale/internal/outbox, flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache,
-            flashsale/internal/events, flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale,
-            flashsale/internal/auth, flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded,
-            flashsale/migrations
+            flashsale/internal/events, flashsale/internal/link, flashsale/internal/store, flashsale/internal/auth,
+            flashsale/internal/embedded, flashsale/internal/memo, flashsale/internal/metrics, flashsale/internal/batch,
+            flashsale/migrations, flashsale/internal/sale
           ]
         outbox:
           list-mode: lax
-          files:
-            - "${base-path}/internal/outbox/**"
-            - "!$test"
+          files: ["${base-path}/internal/outbox/**", "!$test"]
           deny: *ours
           allow: [
             flashsale/internal/deployment, flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events,
-            flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth,
-            flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+            flashsale/internal/link, flashsale/internal/store, flashsale/internal/auth, flashsale/internal/embedded,
+            flashsale/internal/memo, flashsale/internal/metrics, flashsale/internal/batch, flashsale/migrations,
+            flashsale/internal/sale
           ]
         deployment:
           list-mode: lax
-          files:
-            - "${base-path}/internal/deployment/**"
-            - "!$test"
+          files: ["${base-path}/internal/deployment/**", "!$test"]
           deny: *ours
           allow: [
             flashsale/internal/gate, flashsale/internal/cache, flashsale/internal/events, flashsale/internal/link,
-            flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth, flashsale/internal/metrics,
-            flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+            flashsale/internal/store, flashsale/internal/auth, flashsale/internal/embedded, flashsale/internal/memo,
+            flashsale/internal/metrics, flashsale/internal/batch, flashsale/migrations, flashsale/internal/sale
           ]
-        gate-cache-events:
+        gate:
           list-mode: lax
-          files:
-            - "${base-path}/internal/gate/**"
-            - "${base-path}/internal/cache/**"
-            - "${base-path}/internal/events/**"
-            - "!$test"
+          files: ["${base-path}/internal/gate/**", "${base-path}/internal/cache/**", "${base-path}/internal/events/**", "!$test"]
           deny: *ours
           allow: [
-            flashsale/internal/link, flashsale/internal/store, flashsale/internal/sale, flashsale/internal/auth,
-            flashsale/internal/metrics, flashsale/internal/batch, flashsale/internal/embedded, flashsale/migrations
+            flashsale/internal/link, flashsale/internal/store, flashsale/internal/auth, flashsale/internal/embedded,
+            flashsale/internal/memo, flashsale/internal/metrics, flashsale/internal/batch, flashsale/migrations,
+            flashsale/internal/sale
           ]
-        link-store:
+        link:
           list-mode: lax
-          files:
-            - "${base-path}/internal/link/**"
-            - "${base-path}/internal/store/**"
-            - "!$test"
+          files: ["${base-path}/internal/link/**", "${base-path}/internal/store/**", "!$test"]
           deny: *ours
           allow: [
-            flashsale/internal/sale, flashsale/internal/auth, flashsale/internal/metrics, flashsale/internal/batch,
-            flashsale/internal/embedded, flashsale/migrations
+            flashsale/internal/auth, flashsale/internal/embedded, flashsale/internal/memo, flashsale/internal/metrics,
+            flashsale/internal/batch, flashsale/migrations, flashsale/internal/sale
           ]
-        side:
+        auth:
           list-mode: lax
-          files:
-            - "${base-path}/internal/auth/**"
-            - "${base-path}/internal/metrics/**"
-            - "${base-path}/internal/batch/**"
-            - "${base-path}/internal/embedded/**"
-            - "${base-path}/migrations/**"
-            - "!$test"
+          files: ["${base-path}/internal/auth/**", "${base-path}/internal/embedded/**", "!$test"]
           deny: *ours
-          allow: [flashsale/internal/sale]
-        sale-testenv:
+          allow: [
+            flashsale/internal/memo, flashsale/internal/metrics, flashsale/internal/batch, flashsale/migrations,
+            flashsale/internal/sale
+          ]
+        memo:
           list-mode: lax
-          files:
-            - "${base-path}/internal/sale/**"
-            - "${base-path}/internal/testenv/**"
-            - "!$test"
+          files: ["${base-path}/internal/memo/**", "!$test"]
+          deny: *ours
+          allow: [
+            flashsale/internal/metrics, flashsale/internal/batch, flashsale/migrations, flashsale/internal/sale
+          ]
+        metrics:
+          list-mode: lax
+          files: ["${base-path}/internal/metrics/**", "${base-path}/internal/batch/**", "${base-path}/migrations/**", "!$test"]
+          deny: *ours
+          allow: [
+            flashsale/internal/sale
+          ]
+        sale:
+          list-mode: lax
+          files: ["${base-path}/internal/sale/**", "!$test"]
+          deny: *ours
+        testenv:
+          list-mode: lax
+          files: ["${base-path}/internal/testenv/**", "!$test"]
           deny: *ours
