@@ -54,30 +54,6 @@ func (r Reader) Orders(ctx context.Context, ids []string) (map[string]*sale.Orde
 	return byKey(ctx, r, "orders", r.selectOrders("orders_id"), "id", ids, scanOrder, func(o *sale.Order) string { return o.ID })
 }
 
-// ListOrders gives up to limit orders, newest first, from just after a position or from the start.
-func (r Reader) ListOrders(ctx context.Context, filter sale.OrderFilter, after *sale.OrderPosition, limit int) ([]*sale.Order, error) {
-	query := sq.Select(orderColumns...).From("orders")
-	if filter.BuyerID != nil {
-		query = r.selectOrders("orders_once").Where("buyer_id = ?", *filter.BuyerID)
-	}
-	if filter.SkuID != nil {
-		query = query.Where("sku_id = ?", *filter.SkuID)
-	}
-	if filter.CampaignID != nil {
-		query = query.Where("campaign_id = ?", *filter.CampaignID)
-	}
-	if filter.Status != nil {
-		query = query.Where(sq.Eq{"status": filter.Status})
-	}
-	if filter.UpdatedSince != nil {
-		query = query.Where("updated_us >= ?", int64(*filter.UpdatedSince))
-	}
-	if after != nil {
-		query = query.Where("created_us <= ? AND (created_us < ? OR id < ?)", int64(after.CreatedAt), int64(after.CreatedAt), after.ID)
-	}
-	return all(ctx, r, "orders", query.OrderBy("created_us DESC", "id DESC").Limit(uint64(limit)), scanOrder)
-}
-
 // SkuOrders gives up to limit of a SKU's orders, oldest first, from just after a position.
 func (r Reader) SkuOrders(ctx context.Context, skuID string, after sale.OrderPosition, limit int) ([]*sale.Order, error) {
 	return all(ctx, r, "orders", r.selectOrders("orders_sku").Where("sku_id = ?", skuID).
