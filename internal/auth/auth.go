@@ -54,7 +54,11 @@ func (c *Caller) IsStaff() bool { return c.rights != 0 }
 
 // MayEnter reports whether the caller has the scope, if any, that a campaign requires.
 func (c *Caller) MayEnter(campaign *sale.Campaign) bool {
-	return campaign.RequiredScope == nil || slices.Contains(strings.Fields(c.scope), *campaign.RequiredScope)
+	if campaign.RequiredScope == nil {
+		return true
+	}
+	// A staff scope that gave the caller no rights does not count here either.
+	return slices.Contains(strings.Fields(c.scope), *campaign.RequiredScope) && c.Can(rightsOf[*campaign.RequiredScope])
 }
 
 // Sees reports whether the caller may read an order.

@@ -23,7 +23,8 @@ var errSubject = fmt.Errorf("a token's sub names the buyer in 1 to %d bytes", sa
 
 type claims struct {
 	jwt.RegisteredClaims
-	Scope string `json:"scope,omitempty"`
+	// Scope is a string of words or, from some providers, a list.
+	Scope jwt.ClaimStrings `json:"scope"`
 }
 
 // Tokens checks tokens against a secret, a provider's keys, or both, and signs with the secret.
@@ -65,9 +66,11 @@ func (t *Tokens) Issue(subject string, scopes []string, ttl time.Duration) (stri
 	if !validSubject(subject) {
 		return "", errSubject
 	}
-	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims{
-		jwt.RegisteredClaims{Subject: subject, ExpiresAt: jwt.NewNumericDate(time.Now().Add(ttl))}, strings.Join(scopes, " "),
-	}).SignedString(t.secret)
+	c := jwt.MapClaims{"sub": subject, "exp": time.Now().Add(ttl).Unix()}
+	if len(scopes) > 0 {
+		c["scope"] = strings.Join(scopes, " ")
+	}
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, c).SignedString(t.secret)
 }
 
 // Verify checks the value of an Authorization header. It gives nil for an empty one. Its errors are safe to show.
@@ -106,14 +109,14 @@ func (t *Tokens) check(token string, now time.Time) (*verified, error) {
 	case !validSubject(c.Subject):
 		return nil, errSubject
 	}
-	v := &verified{Caller: Caller{BuyerID: c.Subject, ExpiresAt: c.ExpiresAt.Time, scope: c.Scope}}
+	v := &verified{Caller: Caller{BuyerID: c.Subject, ExpiresAt: c.ExpiresAt.Time, scope: strings.Join(c.Scope, " ")}}
 	trusted := 24 * time.Hour
 	if fromProvider {
 		trusted = keysRefresh
 	}
 	v.until = now.Add(min(trusted, v.ExpiresAt.Sub(now))).UnixNano()
 	if !fromProvider || t.provider.staff[c.Subject] {
-		for scope := range strings.SplitSeq(c.Scope, " ") {
+		for scope := range strings.FieldsSeq(v.scope) {
 			v.rights |= rightsOf[scope]
 		}
 	}
@@ -125,9 +128,5 @@ func (t *Tokens) key(token *jwt.Token) (any, error) {
 	if token.Method == jwt.SigningMethodHS256 {
 		return t.secret, nil
 	}
-	key, err := t.provider.keys.Keyfunc(token)
-	if err != nil {
-		return nil, errors.New("the provider has no such key") // The library's message may name internal addresses.
-	}
-	return key, nil
+	return t.provider.key(token)
 }

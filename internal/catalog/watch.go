@@ -11,19 +11,29 @@ import (
 	"flashsale/internal/sale"
 )
 
-// feedInterval is the least time between two updates of one SKU.
-const feedInterval = 100 * time.Millisecond
+const (
+	// feedInterval is the least time between two updates of one SKU.
+	feedInterval = 100 * time.Millisecond
+	// maxAwaited bounds the watched ids that name no SKU. The others are bounded by the catalog, but anyone can make these up.
+	maxAwaited = 10_000
+)
+
+var errTooManyAwaited = &sale.UserError{Code: sale.Unavailable, Message: "This node is watching as many unknown ids as it takes. Name only SKUs that exist."}
 
 // feeds is the SKUs that somebody is watching on this node.
 type feeds struct {
 	mu   sync.Mutex
 	byID map[string]*feed
+	// awaited counts the feeds that are.
+	awaited int
 }
 
 type feed struct {
 	// shown is what the watchers were last woken for.
 	shown    appearance
 	watchers map[chan struct{}]struct{}
+	// awaited says that no SKU had the id when the feed began.
+	awaited bool
 }
 
 // appearance is all that decides what a watcher sees of a SKU.
@@ -40,8 +50,10 @@ func (a appearance) follows(old appearance) bool {
 	switch {
 	case a.sku == nil || old.sku == nil:
 		return a.sku != nil
+	case a.epoch != old.epoch:
+		return a.epoch > old.epoch
 	case a.sku.Version != old.sku.Version:
-		return a.sku.Version > old.sku.Version || a.epoch > old.epoch
+		return a.sku.Version > old.sku.Version
 	}
 	return (a.status != old.status && a.seenAt > old.seenAt) || a.campaignVersion > old.campaignVersion
 }
@@ -51,7 +63,10 @@ func (a appearance) follows(old appearance) bool {
 func (c *Catalog) Watch(ctx context.Context, ids []string, send func(*sale.Sku) bool) error {
 	ids = following(ids, "")
 	wake := make(chan struct{}, 1)
-	watched := c.feeds.join(ids, wake)
+	watched, err := c.feeds.join(ids, wake, c.Exists)
+	if err != nil {
+		return err
+	}
 	defer c.feeds.leave(ids, wake)
 	latest, err := c.appearances(ctx, ids)
 	if err != nil {
@@ -151,29 +166,39 @@ func (f *feeds) show(ids []string, latest []appearance) {
 	}
 }
 
-func (f *feeds) join(ids []string, wake chan struct{}) []*feed {
+func (f *feeds) join(ids []string, wake chan struct{}, exists func(id string) bool) ([]*feed, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.byID == nil {
 		f.byID = map[string]*feed{}
 	}
+	if f.awaited >= maxAwaited && slices.ContainsFunc(ids, func(id string) bool { return !exists(id) }) {
+		return nil, errTooManyAwaited
+	}
 	joined := make([]*feed, len(ids))
 	for i, id := range ids {
 		if f.byID[id] == nil {
-			f.byID[id] = &feed{watchers: map[chan struct{}]struct{}{}}
+			f.byID[id] = &feed{watchers: map[chan struct{}]struct{}{}, awaited: !exists(id)}
+			if f.byID[id].awaited {
+				f.awaited++
+			}
 		}
 		joined[i] = f.byID[id]
 		joined[i].watchers[wake] = struct{}{}
 	}
-	return joined
+	return joined, nil
 }
 
 func (f *feeds) leave(ids []string, wake chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, id := range ids {
-		if delete(f.byID[id].watchers, wake); len(f.byID[id].watchers) == 0 {
-			delete(f.byID, id)
+		feed := f.byID[id]
+		if delete(feed.watchers, wake); len(feed.watchers) > 0 {
+			continue
+		}
+		if delete(f.byID, id); feed.awaited {
+			f.awaited--
 		}
 	}
 }

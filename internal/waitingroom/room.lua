@@ -23,17 +23,18 @@ if now >= opens and now > at then
   credit = ARGV[5] == '1' and 0 or math.min(credit + (now - math.max(at, opens)) * rate, 1000 + 250 * rate)
   at = now
 end
-local due = (now >= opens and ARGV[5] ~= '1') and math.min(math.floor(credit / 1000), 2000) or 0
-if due > 0 then
-  local first = redis.call('ZPOPMIN', waiting, due)
-  local entries, ends = {}, string.format('%.0f', now + lasts)
+local ends = string.format('%.0f', now + lasts)
+while now >= opens and ARGV[5] ~= '1' and credit >= 1000 do
+  -- In steps, because unpack takes only a few thousand values.
+  local first, entries = redis.call('ZPOPMIN', waiting, math.min(math.floor(credit / 1000), 500)), {}
+  if #first == 0 then
+    break
+  end
   for i = 1, #first, 2 do
     entries[i], entries[i + 1] = ends, first[i]
   end
-  if #entries > 0 then
-    redis.call('ZADD', admitted, unpack(entries))
-    credit = credit - 1000 * (#entries / 2)
-  end
+  redis.call('ZADD', admitted, unpack(entries))
+  credit = credit - 1000 * (#first / 2)
 end
 
 redis.call('HSET', room, 'at', string.format('%.0f', at), 'credit', credit, 'arrivals', arrivals)

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"flashsale/internal/batch"
-	"flashsale/internal/catalog"
 	"flashsale/internal/link"
 	"flashsale/internal/sale"
 )
@@ -36,11 +35,18 @@ var (
 	roomScript = link.NewScript("room", roomSource)
 )
 
+// Campaigns is what the rooms need of the catalog.
+type Campaigns interface {
+	Campaign(id string) *sale.Campaign
+	FindCampaign(ctx context.Context, id string) (*sale.Campaign, error)
+	InStock(campaignID string) bool
+}
+
 // Rooms is all of a deployment's waiting rooms.
 type Rooms struct {
 	link    *link.Link
 	clock   sale.Clock
-	catalog *catalog.Catalog
+	catalog Campaigns
 	asking  *batch.Batcher[question, *sale.Ticket]
 	// askedAt is used only inside the batcher, which runs one batch at a time.
 	askedAt map[string]time.Time
@@ -56,7 +62,7 @@ type question struct {
 }
 
 // New makes the rooms, which need Tick to be called.
-func New(l *link.Link, clock sale.Clock, c *catalog.Catalog) *Rooms {
+func New(l *link.Link, clock sale.Clock, c Campaigns) *Rooms {
 	r := &Rooms{link: l, clock: clock, catalog: c, askedAt: map[string]time.Time{}}
 	r.asking = batch.New(500, r.ask)
 	return r
@@ -64,7 +70,7 @@ func New(l *link.Link, clock sale.Clock, c *catalog.Catalog) *Rooms {
 
 // Join gives a buyer a place in the campaign's room, or the one that they have.
 func (r *Rooms) Join(ctx context.Context, campaign *sale.Campaign, buyerID string) (*sale.Ticket, error) {
-	return r.asking.Do(ctx, question{campaign, buyerID, true, r.lot(campaign.ID, buyerID)})
+	return r.asking.Do(ctx, question{campaign, buyerID, true, r.lot(campaign, buyerID)})
 }
 
 // Ticket gives a buyer's place; nil if they have none.
@@ -84,10 +90,11 @@ func (r *Rooms) Tick(ctx context.Context) (bool, error) {
 	return false, err
 }
 
-// lot is keyed by a secret, so nobody can foresee it, and has no other input, so joining again draws the same. A double holds its 52 bits exactly.
-func (r *Rooms) lot(campaignID, buyerID string) int64 {
+// lot is keyed by a secret, so nobody can foresee it, and has no input that a buyer can vary, so joining again draws the same.
+// The opening is part of it, or a campaign's first drop would tell which accounts win its next. A double holds its 52 bits exactly.
+func (r *Rooms) lot(campaign *sale.Campaign, buyerID string) int64 {
 	mac := hmac.New(sha256.New, []byte(r.link.Secret))
-	mac.Write([]byte(campaignID + "\x00" + buyerID))
+	mac.Write(fmt.Appendf(nil, "%d\x00%s\x00%s", campaign.WaitingRoom.OpensAt, campaign.ID, buyerID))
 	return -1 - int64(binary.BigEndian.Uint64(mac.Sum(nil))>>12)
 }
 
@@ -193,5 +200,5 @@ func (r *Rooms) Watch(ctx context.Context, campaignID, buyerID string, send func
 
 func changed(last, next *sale.Ticket) bool {
 	return last == nil || last.Admitted != next.Admitted || last.SoldOut != next.SoldOut ||
-		(last.Ahead == nil) != (next.Ahead == nil) || (next.Ahead != nil && *next.Ahead < *last.Ahead)
+		(last.Ahead == nil) != (next.Ahead == nil) || (next.Ahead != nil && *next.Ahead != *last.Ahead)
 }
