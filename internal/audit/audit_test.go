@@ -150,8 +150,12 @@ func TestDamageInSQLIsCaught(t *testing.T) {
 		} else if out := passes(t, shop); !strings.Contains(out, "note: sql: "+overdue[0]) {
 			t.Errorf("a stopped embedded shop's overdue holds are not noted: %s", out)
 		}
-		execute(t, shop,
-			"UPDATE skus SET taken = 3 WHERE id = 'stranded'",
+		removeGuard := "ALTER TABLE orders DROP FOREIGN KEY orders_keep_their_sku"
+		if shop.IsEmbedded() {
+			removeGuard = "DROP TRIGGER orders_keep_their_sku"
+		}
+		execute(t, shop, removeGuard,
+			"UPDATE skus SET taken = 3, seal = seal + 1 WHERE id = 'stranded'",
 			"UPDATE orders SET quantity = 3 WHERE sku_id = 'oversold'",
 			"UPDATE orders SET version = 2 WHERE sku_id = 'versions'",
 			"UPDATE orders SET buyer_id = 'ann' WHERE sku_id = 'limit'",

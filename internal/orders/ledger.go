@@ -46,12 +46,12 @@ func openLedger(ctx context.Context, tx *store.Tx, jobs []*job, skipLocked bool)
 	var orderIDs, paidIDs []string
 	var holders []store.Holder
 	for _, j := range l.jobs {
+		if j.mayExist() {
+			orderIDs = append(orderIDs, j.order.ID)
+		}
 		sku := l.skus[j.order.SkuID]
 		if sku == nil {
 			continue
-		}
-		if j.mayExist() {
-			orderIDs = append(orderIDs, j.order.ID)
 		}
 		if j.origin != moving && sku.PerBuyerLimit != nil {
 			holders = append(holders, holderOf(j.order))
@@ -107,9 +107,9 @@ func (l *ledger) settle(j *job, timeout time.Duration) outcome {
 		return outcome{refusal: sale.NotFound}
 	case sku == nil:
 		j.rejection = errSkuGone
-		return l.setAside(j, sale.NotFound)
+		return l.setAside(j, j.order.Fail(sale.NotFound, l.now))
 	case j.rejections > 1:
-		return l.setAside(j, sale.InvalidInput)
+		return l.setAside(j, l.record(j.order, j.order.Fail(sale.InvalidInput, l.now)))
 	case j.rejections == 1:
 		refusal = sale.InvalidInput
 	case j.owed() && l.now.Sub(j.order.CreatedAt) > timeout:
@@ -135,15 +135,15 @@ func (l *ledger) refuses(order *sale.Order, sku *sale.Sku) sale.ErrorCode {
 	return campaign.Refuses(verdict, order.Quantity, l.held[campaignHolderOf(order, sku)])
 }
 
-// setAside fails an order that the orders table cannot hold even as FAILED.
-func (l *ledger) setAside(j *job, reason sale.ErrorCode) outcome {
+// setAside keeps an order that the orders table cannot hold even as FAILED.
+func (l *ledger) setAside(j *job, failed *sale.Order) outcome {
 	l.unwritable = append(l.unwritable, j)
-	return outcome{order: j.order.Fail(reason, l.now)}
+	return outcome{order: failed}
 }
 
 func (l *ledger) move(j *job) outcome {
 	order := l.orders[j.order.ID]
-	if order == nil {
+	if order == nil || (l.skus[order.SkuID] == nil && order.Status != sale.Failed) {
 		return outcome{refusal: sale.NotFound}
 	}
 	next, refusal := j.move(order, l.now)
@@ -193,7 +193,11 @@ func (l *ledger) write(tx *store.Tx, gates *gate.Gates, config Config) (*outbox.
 		if err := tx.SaveUnwritable(j.outcome.order, j.rejection); err != nil {
 			return nil, err
 		}
-		// No fact can tell the gate of an order that is not in SQL; a rebuild frees its units.
+		if l.skus[j.order.SkuID] != nil {
+			notice.Orders = append(notice.Orders, j.outcome.order)
+			continue
+		}
+		// No fact can tell a gate whose SKU is gone.
 		notice.Also = append(notice.Also, gates.Abandon(j.order))
 		notice.Unstored = append(notice.Unstored, j.outcome.order)
 		l.events = append(l.events, sale.OrderEvent{Order: j.outcome.order})
@@ -212,6 +216,7 @@ func (l *ledger) writeOrders(tx *store.Tx, notice *outbox.Notice) {
 		case event.RejectedPayment != "":
 			rejected = append(rejected, store.Payment{OrderID: order.ID, Reference: event.RejectedPayment})
 		case order != l.orders[order.ID]: // A later job changed it again.
+		case slices.ContainsFunc(l.unwritable, func(j *job) bool { return j.outcome.order == order }):
 		case l.stored[order.ID] == nil:
 			created = append(created, order)
 		default:

@@ -42,10 +42,6 @@ func (s *Service) move(ctx context.Context, id string, allowed func(*sale.Order)
 	}
 	j.origin, j.order = moving, order
 	out := s.writer.submit(j).await(ctx, patience)
-	if out.refusal == sale.NotFound {
-		// It failed outside the orders table, and is refused as any failed order is.
-		_, out.refusal = j.move(order.Fail(sale.InvalidInput, 0), 0)
-	}
 	if out.refusal != "" {
 		return refused(out.refusal), nil
 	}

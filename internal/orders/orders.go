@@ -43,8 +43,8 @@ type Service struct {
 	writer  *writer
 	hub     *events.Hub
 
-	settled, unwritable *batch.Keyed[*sale.Order]
-	holdings            *batch.Keyed[sale.Holdings]
+	settled  *batch.Keyed[*sale.Order]
+	holdings *batch.Keyed[sale.Holdings]
 	// withoutRedis bounds the orders that reach SQL while no gate thins them out.
 	withoutRedis *rate.Limiter
 }
@@ -54,7 +54,7 @@ func New(config Config, s *store.Store, monitor *deployment.Monitor, c *catalog.
 	service := &Service{
 		config: config, store: s, monitor: monitor, catalog: c, gates: gates, hub: events.NewHub(),
 		writer:  newWriter(config, monitor, gates, hook),
-		settled: lookUp(monitor, s.Orders), unwritable: lookUp(monitor, s.UnwritableOrders), holdings: lookUp(monitor, s.Holdings),
+		settled: lookUp(monitor, s.Orders), holdings: lookUp(monitor, s.Holdings),
 		withoutRedis: rate.NewLimiter(10_000, 1000),
 	}
 	monitor.Bus.OnChange(service.hub.Apply)

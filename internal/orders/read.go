@@ -28,10 +28,7 @@ func (s *Service) Find(ctx context.Context, id string) (*sale.Order, error) {
 		return nil, err
 	}
 	// It may have been committed, and left the queue, between the two looks.
-	if found, err = s.settled.Find(ctx, id); err != nil || found[id] != nil {
-		return found[id], err
-	}
-	found, err = s.unwritable.Find(ctx, id)
+	found, err = s.settled.Find(ctx, id)
 	return found[id], err
 }
 

@@ -79,20 +79,32 @@ func (s *Service) Refill(ctx context.Context) {
 
 // refill needs no snapshot. The gate takes in new commits meanwhile, and opens by itself once its orders add up.
 func (s *Service) refill(ctx context.Context, skuID string) error {
+	aside, err := s.store.Chores.UnwritableOrders(ctx, skuID)
+	if err != nil {
+		return err
+	}
+	for orders := range slices.Chunk(slices.Collect(maps.Values(aside)), refillChunk) {
+		if err := s.tellGate(ctx, skuID, orders); err != nil {
+			return err
+		}
+	}
 	for after := (sale.OrderPosition{}); s.storesUp(); {
 		orders, err := s.store.Chores.SkuOrders(ctx, skuID, after, refillChunk)
 		if err != nil {
 			return err
 		}
-		skus, err := s.store.Chores.Skus(ctx, []string{skuID})
-		if err != nil {
-			return err
-		}
-		facts := gate.Facts{Skus: slices.Collect(maps.Values(skus)), Orders: orders, Need: gate.Refilling}
-		if err := s.monitor.Link.Run(s.gates.Settle(facts)...); err != nil || len(orders) < refillChunk {
+		if err := s.tellGate(ctx, skuID, orders); err != nil || len(orders) < refillChunk {
 			return err
 		}
 		after = orders[len(orders)-1].Position()
 	}
 	return nil
+}
+
+func (s *Service) tellGate(ctx context.Context, skuID string, orders []*sale.Order) error {
+	skus, err := s.store.Chores.Skus(ctx, []string{skuID})
+	if err != nil {
+		return err
+	}
+	return s.monitor.Link.Run(s.gates.Settle(gate.Facts{Skus: slices.Collect(maps.Values(skus)), Orders: orders, Need: gate.Refilling})...)
 }

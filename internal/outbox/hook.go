@@ -30,7 +30,7 @@ type Notice struct {
 	sale.Change
 	// Seen is what it only read, and the gates may not know.
 	Seen gate.Facts
-	// Unstored is orders that failed outside the orders table. Only their subscribers hear of them.
+	// Unstored is orders that failed because their SKU is gone. Only their subscribers hear of them.
 	Unstored []*sale.Order
 	// Also is further calls to make after the commit.
 	Also []*link.Call

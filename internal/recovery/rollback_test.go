@@ -1,6 +1,7 @@
 package recovery_test
 
 import (
+	"slices"
 	"testing"
 
 	"flashsale/internal/testenv"
@@ -104,11 +105,14 @@ func backUp(t *testing.T, shop *testenv.Shop) (restore func()) {
 	return func() {
 		tx, err := shop.DB.BeginTx(t.Context(), nil)
 		check(t, err)
+		// Orders refer to SKUs, so they go first and come back last.
+		for _, table := range slices.Backward(tables) {
+			_, err := tx.ExecContext(t.Context(), "DELETE FROM "+table)
+			check(t, err)
+		}
 		for _, table := range tables {
-			for _, statement := range []string{"DELETE FROM " + table, "INSERT INTO " + table + " SELECT * FROM saved_" + table} {
-				_, err := tx.ExecContext(t.Context(), statement)
-				check(t, err)
-			}
+			_, err := tx.ExecContext(t.Context(), "INSERT INTO "+table+" SELECT * FROM saved_"+table)
+			check(t, err)
 		}
 		check(t, tx.Commit())
 	}

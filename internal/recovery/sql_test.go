@@ -57,14 +57,34 @@ func TestAnOrderThatSQLRejectsFailsAlone(t *testing.T) {
 
 			execute(t, shop, "ALTER TABLE orders DROP CONSTRAINT no_poison")
 			awaitRest(t, shop)
-			for range 2 { // With no gate, and then with the one that this rebuilds.
+			retry := func() {
 				retried := expect(t, node.Buyer("poison").PlaceOrder(input{Sku: "shoe", Key: "accepted"}), "INVALID_INPUT")
 				equal(t, "a retry's status", retried.Status, "FAILED")
 			}
+			retry()
 			sellsExactly(t, node, "shoe", 1)
+			check(t, shop.Redis.Client.FlushAll(t.Context()).Err())
+			awaitGate(t, node, "shoe")
+			retry()
 			awaitRest(t, shop)
+			shop.MustRun("audit")
 		})
 	}
+}
+
+func TestAnOrderFailsIfItsSkuIsDeleted(t *testing.T) {
+	t.Parallel()
+	shop := testenv.Real(t)
+	node, proxy := behindSQLProxy(t, shop, shoes(1))
+	proxy.Cut()
+	order := accept(t, node.Buyer("ann"), "shoe")
+	execute(t, shop, "DELETE FROM skus")
+	proxy.Heal()
+
+	equal(t, "the failure", awaitOrder(t, node, order.ID, "FAILED").Failure, "NOT_FOUND")
+	expect(t, node.Admin().MarkOrderPaid(order.ID, "pay"), "REFUND_REQUIRED")
+	equal(t, "the number of rejected payments", rows(t, shop, "rejected_payments"), 1)
+	awaitRest(t, shop)
 }
 
 func acceptMany(t *testing.T, node *testenv.Node, n int) []testenv.Order {

@@ -23,19 +23,26 @@ type Tally struct {
 
 // Tallies adds up the orders of each SKU whose id is above after and, unless through is empty, not above through.
 func (r Reader) Tallies(ctx context.Context, after, through string) (map[string]Tally, error) {
-	query := sq.Select("sku_id", "COUNT(*)", "SUM(CASE WHEN "+isTaken+" THEN quantity ELSE 0 END)", "SUM(version)").
-		From(r.dialect.indexed("orders", "orders_sku")).Where("sku_id > ?", after).GroupBy("sku_id")
-	if through != "" {
-		query = query.Where("sku_id <= ?", through)
-	}
 	tallies := map[string]Tally{}
-	return tallies, r.each(ctx, "orders", query, func(rows *sql.Rows) error {
-		var id string
-		var t Tally
-		err := rows.Scan(&id, &t.Orders, &t.Taken, &t.Versions)
-		tallies[id] = t
-		return err
-	})
+	for _, query := range []sq.SelectBuilder{
+		sq.Select("sku_id", "COUNT(*)", "SUM(CASE WHEN "+isTaken+" THEN quantity ELSE 0 END)", "SUM(version)").From(r.dialect.indexed("orders", "orders_sku")),
+		sq.Select("sku_id", "COUNT(*)", "0", "COUNT(*)").From("unwritable_orders"), // These have failed, and so stay at version 1.
+	} {
+		if through != "" {
+			query = query.Where("sku_id <= ?", through)
+		}
+		err := r.each(ctx, "orders", query.Where("sku_id > ?", after).GroupBy("sku_id"), func(rows *sql.Rows) error {
+			var id string
+			var t Tally
+			err := rows.Scan(&id, &t.Orders, &t.Taken, &t.Versions)
+			tallies[id] = Tally{tallies[id].Orders + t.Orders, tallies[id].Taken + t.Taken, tallies[id].Versions + t.Versions}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return tallies, nil
 }
 
 // Excess is a buyer who holds more of a SKU than its present limit.

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"database/sql"
+	"maps"
+	"slices"
 
 	sq "github.com/Masterminds/squirrel"
 
@@ -49,9 +51,15 @@ func (r Reader) selectOrders(index string) sq.SelectBuilder {
 	return sq.Select(orderColumns...).From(r.dialect.indexed("orders", index))
 }
 
-// Orders gives those of the orders that are settled.
+// Orders gives those of the orders that are settled, the unwritable ones included.
 func (r Reader) Orders(ctx context.Context, ids []string) (map[string]*sale.Order, error) {
-	return byKey(ctx, r, "orders", r.selectOrders("orders_id"), "id", ids, scanOrder, func(o *sale.Order) string { return o.ID })
+	found, err := byKey(ctx, r, "orders", r.selectOrders("orders_id"), "id", ids, scanOrder, func(o *sale.Order) string { return o.ID })
+	if err != nil {
+		return nil, err
+	}
+	aside, err := r.unwritable(ctx, "id", slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return found[id] != nil }))
+	maps.Copy(found, aside)
+	return found, err
 }
 
 // SkuOrders gives up to limit of a SKU's orders, oldest first, from just after a position.

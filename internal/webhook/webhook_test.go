@@ -39,7 +39,7 @@ func TestEveryEventCarriesItsOrder(t *testing.T) {
 		expect("order.expired", ann.Order(held))
 
 		// The gate does not hear of this, so it accepts an order that SQL refuses.
-		execute(t, shop, "UPDATE skus SET state = 'PAUSED', version = version - 1 WHERE id = 'shoe'")
+		execute(t, shop, "UPDATE skus SET state = 'PAUSED', version = version - 1, seal = seal - 1 WHERE id = 'shoe'")
 		expect("order.failed", ann.PlaceOrder(testenv.OrderInput{Sku: "shoe"}).Order)
 
 		got := map[string]testenv.Order{}

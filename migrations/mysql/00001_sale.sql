@@ -97,10 +97,13 @@ CREATE TABLE IF NOT EXISTS orders (
   CONSTRAINT orders_keep_their_sku FOREIGN KEY (sku_id) REFERENCES skus (id)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 
+-- Failed orders that the table above refused. Each counts in the order_versions of its sku_id, which is NULL if the SKU was gone.
 CREATE TABLE IF NOT EXISTS unwritable_orders (
   id       VARBINARY(24) NOT NULL PRIMARY KEY,
+  sku_id   VARBINARY(64),
   document BLOB          NOT NULL,
-  error    BLOB          NOT NULL
+  error    BLOB          NOT NULL,
+  KEY unwritable_sku (sku_id)
 ) ENGINE = InnoDB;
 
 CREATE TABLE IF NOT EXISTS rejected_payments (

@@ -110,9 +110,11 @@ CREATE INDEX orders_updated ON orders (updated_us);
 
 CREATE TABLE unwritable_orders (
   id       TEXT NOT NULL PRIMARY KEY,
+  sku_id   TEXT,
   document BLOB NOT NULL,
   error    BLOB NOT NULL
 ) STRICT;
+CREATE INDEX unwritable_sku ON unwritable_orders (sku_id);
 
 CREATE TABLE rejected_payments (
   order_id   TEXT    NOT NULL,
