@@ -63,7 +63,10 @@ func Run(ctx context.Context, config Config, s *store.Store, monitor *deployment
 		if err := checkOverdue(ctx, r, report, now, config.Stopped); err != nil {
 			return err
 		}
-		return checkBooks(ctx, r, report)
+		if err := checkBooks(ctx, r, report); err != nil {
+			return err
+		}
+		return checkCampaigns(ctx, r, report)
 	})
 	if err != nil {
 		return report, err

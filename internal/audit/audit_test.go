@@ -77,8 +77,9 @@ func TestBusySaleRaisesNoAlarm(t *testing.T) {
 		if !shop.IsEmbedded() {
 			nodes = append(nodes, shop.Start())
 		}
+		openCampaign(t, nodes[0], "drop", 3)
 		nodes[0].Admin().UpsertSkus(testenv.NewSku("open", 1_000_000).With("perBuyerLimit", nil),
-			testenv.NewSku("scarce", 5).With("perBuyerLimit", 2).With("holdSeconds", 1))
+			testenv.NewSku("scarce", 5).With("perBuyerLimit", 2).With("holdSeconds", 1).With("campaignId", "drop"))
 		ctx, stop := context.WithCancel(t.Context())
 		var sale sync.WaitGroup
 		defer sale.Wait()
@@ -93,6 +94,7 @@ func TestBusySaleRaisesNoAlarm(t *testing.T) {
 					placed, _ := buyer.TryPlaceOrder(ctx, testenv.OrderInput{Sku: []string{"open", "scarce"}[i%2]})
 					if b == 0 && i%10 == 0 {
 						_, _ = staff.TryUpsertSkus(ctx, testenv.SkuInput{"id": "scarce", "total": 5 + i, "perBuyerLimit": 1 + i%3})
+						_, _ = staff.TryPost(ctx, upsertCampaign, testenv.Vars{"in": testenv.Vars{"id": "drop", "perBuyerLimit": 1 + i%4, "paused": i%30 == 20}})
 					}
 					if placed.Order == nil {
 						continue

@@ -16,8 +16,21 @@ type row struct {
 func (r row) holdsAllowance() bool { return r.status == confirmed || r.status == paid }
 func (r row) holdsStock() bool     { return r.holdsAllowance() || (r.status == refunded && !r.restocked) }
 
-// skuRow is a SKU in SQL. A limit of zero is none.
-type skuRow struct{ total, taken, limit int }
+// skuRow is a SKU in SQL, with its campaign's limit. A limit of zero is none.
+type skuRow struct {
+	total, taken, limit, campaignLimit int
+	campaign                           string
+}
+
+// limits gives the groups that a SKU is in, and the limit of each.
+func (b books) limits(id string) map[group]int {
+	sku := b.skus[id]
+	limits := map[group]int{{sku: id}: sku.limit}
+	if sku.campaign != "" {
+		limits[group{campaign: sku.campaign}] = sku.campaignLimit
+	}
+	return limits
+}
 
 type payment struct{ orderID, reference string }
 
@@ -27,6 +40,8 @@ type books struct {
 	skus     map[string]skuRow
 	orders   map[identity][]row
 	rejected map[payment]bool
+	// queued is the webhooks that wait to be sent.
+	queued map[notice]bool
 }
 
 // unitsTaken counts from the orders, and so does not rely on the product's own counter.
@@ -43,7 +58,7 @@ func (b books) unitsTaken() map[string]int {
 }
 
 func (s *sale) readBooks() books {
-	b := books{skus: map[string]skuRow{}, orders: map[identity][]row{}, rejected: map[payment]bool{}}
+	b := books{skus: map[string]skuRow{}, orders: map[identity][]row{}, rejected: map[payment]bool{}, queued: map[notice]bool{}}
 	tx := must(s.shop.DB.BeginTx(s.t.Context(), &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}))(s.t)
 	defer tx.Rollback()
 	each := func(query string, keep func(), into ...any) {
@@ -59,8 +74,9 @@ func (s *sale) readBooks() books {
 
 	var id identity
 	var sku skuRow
-	each("SELECT id, total, taken, COALESCE(per_buyer_limit, 0) FROM skus",
-		func() { b.skus[id.sku] = sku }, &id.sku, &sku.total, &sku.taken, &sku.limit)
+	each(`SELECT s.id, total, taken, COALESCE(s.per_buyer_limit, 0), COALESCE(c.id, ''), COALESCE(c.per_buyer_limit, 0)
+			FROM skus s LEFT JOIN campaigns c ON c.id = s.campaign_id`,
+		func() { b.skus[id.sku] = sku }, &id.sku, &sku.total, &sku.taken, &sku.limit, &sku.campaign, &sku.campaignLimit)
 	b.at = time.Now()
 
 	var r row
@@ -74,5 +90,8 @@ func (s *sale) readBooks() books {
 
 	var p payment
 	each("SELECT order_id, reference FROM rejected_payments", func() { b.rejected[p] = true }, &p.orderID, &p.reference)
+
+	var body []byte
+	each("SELECT body FROM webhooks", func() { b.queued[must(parseNotice(body))(s.t)] = true }, &body)
 	return b
 }

@@ -32,6 +32,7 @@ func (v *verdict) judge(b books) {
 		if len(rows) > 0 {
 			final = rows[0]
 			v.judgeCauses(p, final)
+			v.judgePauses(p, final, b)
 		}
 		if len(rows) > 1 {
 			v.blame(doubled, p, "SQL holds %+v", rows)
@@ -48,6 +49,7 @@ func (v *verdict) judge(b books) {
 		}
 	}
 	v.judgeUnits(b)
+	v.judgeWebhooks(b)
 }
 
 // judgeAnswer holds one answer against the order's final state.
@@ -91,6 +93,26 @@ func (v *verdict) judgeCauses(p *purchase, final row) {
 		final.status == refunded && !asked(refund, func(a answer) bool { return a.restock == final.restocked }) ||
 		final.status == expired && (final.expires.Unix() == 0 || final.updated.Before(final.expires)) {
 		v.blame(unasked, p, "SQL holds %+v", final)
+	}
+}
+
+// judgePauses looks for a pause that spans all the time in which an order can have been confirmed.
+func (v *verdict) judgePauses(p *purchase, final row, b books) {
+	const clockSlack = 100 * time.Millisecond
+	if final.status == failed || len(p.answers) == 0 {
+		return
+	}
+	earliest, latest := slices.MinFunc(p.answers, func(a, b answer) int { return a.sent.Compare(b.sent) }).sent, b.at
+	if a := p.first(func(a answer) bool { return a.order.settled() }); a != nil {
+		latest = a.received
+	}
+	for of := range b.limits(p.sku) {
+		for _, stop := range v.pauses[of] {
+			spans := func(from, to time.Time) bool { return stop.from.Before(from) && stop.until.After(to) }
+			if spans(earliest, latest) || final.status == confirmed && spans(final.updated.Add(-clockSlack), final.updated.Add(clockSlack)) {
+				v.blame(pastPause, p, "%+v was paused from %v to %v", of, stop.from.Sub(v.began), stop.until.Sub(v.began))
+			}
+		}
 	}
 }
 

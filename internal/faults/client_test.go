@@ -86,6 +86,13 @@ func stateOf(o *testenv.Order) state {
 	return state{id: o.ID, status: o.Status, reference: o.PaymentReference, quantity: o.Quantity, version: o.Version, cents: cents}
 }
 
+// upsertCampaign reports whether the edit was surely made.
+func (s *sale) upsertCampaign(node int, input testenv.Vars) bool {
+	payload, err := testenv.Call[struct{ Errors []testenv.UserError }](s.t.Context(), s.staff[node],
+		`mutation($input: CampaignInput!) { upsertCampaign(input: $input) { errors { code } } }`, testenv.Vars{"input": input})
+	return err == nil && len(payload.Errors) == 0
+}
+
 // upsert sends an edit, and reports whether it was surely made.
 func (s *sale) upsert(ctx context.Context, node int, input testenv.SkuInput) bool {
 	if total, ok := input["total"].(int); ok {

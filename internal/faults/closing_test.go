@@ -64,7 +64,7 @@ func (s *sale) buyTheRest(v *verdict) {
 				for free > 0 {
 					attempts++
 					p, node := s.newPurchase(fmt.Sprint("last-", id, "-", attempts), id), attempts%len(s.nodes)
-					quantity := min(free, cmp.Or(sku.limit, free))
+					quantity := min(free, cmp.Or(sku.limit, free), cmp.Or(sku.campaignLimit, free))
 					if s.insist(p, request{action: place, node: node, quantity: quantity}).status != confirmed ||
 						s.insist(p, request{action: pay, node: node, reference: "last"}).status != paid {
 						return false

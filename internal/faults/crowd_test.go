@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"flashsale/internal/testenv"
 )
 
@@ -14,19 +16,32 @@ import (
 type item struct {
 	id                        string
 	total, limit, holdSeconds int
+	campaign                  string
 }
 
-const plenty = 900_000
+// campaign is a group of items. Zero means no limit across them.
+type campaign struct {
+	id    string
+	limit int
+}
+
+const (
+	plenty = 900_000
+	// visitsPerSecond keeps a run's size, and so its length, from growing with the machine's speed.
+	visitsPerSecond = 1500
+)
 
 var (
 	// scarceItems sell out and come back all through a sale.
 	scarceItems = []item{
-		{"scarce-a", 10, 1, 0}, {"scarce-b", 20, 2, 1}, {"scarce-c", 30, 3, 2}, {"scarce-d", 5, 0, 1}, {"scarce-e", 40, 0, 0}, {"scarce-f", 15, 1, 1},
+		{"scarce-a", 10, 1, 0, ""}, {"scarce-b", 20, 2, 1, ""}, {"scarce-c", 30, 3, 2, ""}, {"scarce-d", 5, 0, 1, ""}, {"scarce-e", 40, 0, 0, ""},
+		{"size-s", 15, 1, 1, "sizes"}, {"size-m", 40, 2, 0, "sizes"}, {"size-l", 30, 0, 2, "sizes"},
 	}
 	// plentifulItems keep orders flowing meanwhile.
-	plentifulItems = []item{{"plenty-a", plenty, 0, 0}, {"plenty-b", plenty, 0, 2}, {"plenty-c", plenty, 0, 0}, {"plenty-d", plenty, 0, 0}}
+	plentifulItems = []item{{"plenty-a", plenty, 0, 0, ""}, {"plenty-b", plenty, 0, 2, ""}, {"plenty-c", plenty, 0, 0, ""}, {"plenty-d", plenty, 0, 0, "tour"}}
+	campaigns      = []campaign{{"sizes", 2}, {"tour", 0}}
 	// probeItem is what a node has to sell to count as recovered.
-	probeItem = item{"probe", plenty, 0, 0}
+	probeItem = item{id: "probe", total: plenty}
 )
 
 func (i item) input() testenv.SkuInput {
@@ -36,6 +51,17 @@ func (i item) input() testenv.SkuInput {
 	}
 	if i.holdSeconds > 0 {
 		input["holdSeconds"] = i.holdSeconds
+	}
+	if i.campaign != "" {
+		input["campaignId"] = i.campaign
+	}
+	return input
+}
+
+func (c campaign) input() testenv.Vars {
+	input := testenv.Vars{"id": c.id, "name": c.id}
+	if c.limit > 0 {
+		input["perBuyerLimit"] = c.limit
 	}
 	return input
 }
@@ -64,16 +90,26 @@ func rest(ctx context.Context, d time.Duration) {
 func (s *sale) startCrowd(shoppers int) (stop func()) {
 	ctx, end := context.WithCancel(s.t.Context())
 	var crowd sync.WaitGroup
+	pace := rate.NewLimiter(visitsPerSecond, shoppers)
 	for i := range shoppers {
 		crowd.Go(func() {
 			sh := shopper{sale: s, dice: newDice(1000 + i)}
-			for ctx.Err() == nil {
+			for pace.Wait(ctx) == nil {
 				sh.shop(ctx)
 			}
 		})
 	}
 	for i, it := range scarceItems {
 		crowd.Go(func() { s.manage(ctx, newDice(100+i), it) })
+	}
+	for i, c := range campaigns {
+		crowd.Go(func() {
+			for d := newDice(200 + i); ctx.Err() == nil; rest(ctx, d.millis(1000, 4000)) {
+				s.pause(d, group{campaign: c.id}, func(node int, paused bool) bool {
+					return s.upsertCampaign(node, testenv.Vars{"id": c.id, "paused": paused})
+				})
+			}
+		})
 	}
 	return func() {
 		end()
@@ -94,14 +130,25 @@ func (s *sale) manage(ctx context.Context, d dice, it item) {
 			// A cut that races with the buyers for the last units.
 			s.upsert(ctx, node, edit.With("total", sku.Total-sku.Stock))
 		case d.chance(10):
-			// Both are awaited even past the sale's end, so that the pause cannot arrive last.
-			s.upsert(s.t.Context(), node, edit.With("state", "PAUSED"))
-			for !s.upsert(s.t.Context(), d.IntN(len(s.nodes)), edit.With("state", "ACTIVE")) && s.t.Context().Err() == nil {
-				rest(s.t.Context(), 50*time.Millisecond)
-			}
+			s.pause(d, group{sku: it.id}, func(node int, paused bool) bool {
+				return s.upsert(s.t.Context(), node, edit.With("state", map[bool]string{true: "PAUSED", false: "ACTIVE"}[paused]))
+			})
 		case d.chance(30):
 			s.upsert(ctx, node, edit.With("price", testenv.USD(fmt.Sprintf("%d.99", d.IntN(50)))))
 		}
+	}
+}
+
+// pause stops a sale for a moment. Both edits are awaited even past the run's end, so that the pause cannot arrive last.
+func (s *sale) pause(d dice, of group, set func(node int, paused bool) bool) {
+	ctx := s.t.Context()
+	if set(d.IntN(len(s.nodes)), true) {
+		from := time.Now()
+		rest(ctx, d.millis(0, 400))
+		s.notePause(of, from)
+	}
+	for !set(d.IntN(len(s.nodes)), false) && ctx.Err() == nil {
+		rest(ctx, 50*time.Millisecond)
 	}
 }
 

@@ -17,14 +17,15 @@ func (s *sale) findKeys(pattern string) (keys []string) {
 		return must(s.keys.Keys(s.t.Context(), pattern).Result())(s.t)
 	}
 	var mu sync.Mutex
-	err := cluster.ForEachMaster(s.t.Context(), func(ctx context.Context, master *redis.Client) error {
+	// A master that was killed is still listed, and holds nothing that counts.
+	_ = cluster.ForEachMaster(s.t.Context(), func(ctx context.Context, master *redis.Client) error {
 		found, err := master.Keys(ctx, pattern).Result()
 		mu.Lock()
 		defer mu.Unlock()
 		keys = append(keys, found...)
 		return err
 	})
-	return must(keys, err)(s.t)
+	return keys
 }
 
 // copyKeys dumps those of the keys that still exist, and gives the function that puts the copies back.
@@ -45,7 +46,7 @@ func (s *sale) copyKeys(i *incident, keys []string) (restore func()) {
 	}
 }
 
-// ambush makes gates wrong in the three ways that each have a single safeguard behind them, when no other
+// ambush makes gates wrong in the four ways that each have a single safeguard behind them, when no other
 // traffic is left to mend them by chance. Each is done several times, since the reconciler may get there first.
 func (s *sale) ambush(d dice, i *incident) {
 	// The repeat is answered only once the gate has heard of the commit.
@@ -86,5 +87,16 @@ func (s *sale) ambush(d dice, i *incident) {
 		restore = sellOne(sku, 1)
 		s.mustUpsert(0, testenv.SkuInput{"id": sku, "total": 3})
 		restore()
+
+		// The gates forget what a buyer holds across a campaign.
+		pair := campaign{fmt.Sprint("pair-", round), 1}
+		s.mustUpsertCampaign(pair)
+		for _, sku := range []string{"left-" + pair.id, "right-" + pair.id} {
+			s.mustUpsert(0, item{id: sku, total: 2, campaign: pair.id}.input())
+			for _, key := range s.findKeys("*holdings:*:" + pair.id) {
+				must(s.keys.Unlink(s.t.Context(), key).Result())(s.t)
+			}
+			order(s.newPurchase("greedy", sku))
+		}
 	}
 }

@@ -124,6 +124,12 @@ type offer struct {
 	total int
 }
 
+// group is a SKU or a campaign: what can be paused, and what can have a limit.
+type group struct{ sku, campaign string }
+
+// pause lasts from the answer to a pause until staff first ask to resume.
+type pause struct{ from, until time.Time }
+
 // history is all that the checker knows, apart from SQL. It is read only once the clients have stopped.
 type history struct {
 	began     time.Time
@@ -132,6 +138,19 @@ type history struct {
 	mu        sync.Mutex
 	purchases []*purchase
 	offers    map[string][]offer
+	pauses    map[group][]pause
+	// heard is the webhooks that the shop's receiver has accepted.
+	heard map[notice]bool
+}
+
+func newHistory() *history {
+	return &history{began: time.Now(), offers: map[string][]offer{}, pauses: map[group][]pause{}, heard: map[notice]bool{}}
+}
+
+func (h *history) notePause(of group, from time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.pauses[of] = append(h.pauses[of], pause{from, time.Now()})
 }
 
 func (h *history) newPurchase(buyer, sku string) *purchase {

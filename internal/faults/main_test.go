@@ -12,7 +12,8 @@ import (
 
 var (
 	seed    = flag.Uint64("seed", 1, "seed of the buyers and the faults")
-	long    = flag.Bool("long", false, "make TestSaleSurvivesFaults go on for 200 faults and 200,000 orders")
+	strikes = flag.Int("faults", 0, "make TestSaleSurvivesFaults go on for at least this many faults")
+	orders  = flag.Int64("orders", 0, "make TestSaleSurvivesFaults go on for at least this many orders, with a larger crowd")
 	only    = flag.String("only", "", "in TestSaleSurvivesFaults, strike only with the faults whose names match this regular expression")
 	mutants = flag.Bool("mutants", false, "make TestMutants build and run its mutants")
 )

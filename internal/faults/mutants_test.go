@@ -31,6 +31,9 @@ func TestMutants(t *testing.T) {
 		{"no unique key", doubled, []patch{
 			{schemaFile, "UNIQUE KEY orders_once", "KEY orders_once"},
 		}},
+		{"no campaign limit", overLimit, []patch{
+			{"internal/sale/campaign.go", "held+quantity > *c.PerBuyerLimit", "false"},
+		}},
 		{"no reconciler", stranded, []patch{
 			{"internal/app/node.go", "n.orders.Reconcile", "func(context.Context) (bool, error) { return false, nil }"},
 		}},

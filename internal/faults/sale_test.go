@@ -18,7 +18,7 @@ const recoveryLimit = 2 * testenv.Patience
 
 // sale is one run: a shop, its nodes, and the record of what happened.
 type sale struct {
-	history
+	*history
 	t     *testing.T
 	shop  *testenv.Shop
 	nodes []*testenv.Node
@@ -45,10 +45,14 @@ type fault struct {
 
 // openSale starts one node for each list of options, and fills the catalog.
 func openSale(t *testing.T, shop *testenv.Shop, keys redis.UniversalClient, nodes ...[]testenv.Option) *sale {
-	s := &sale{t: t, shop: shop, keys: keys, history: history{began: time.Now(), offers: map[string][]offer{}}}
+	s := &sale{t: t, shop: shop, keys: keys, history: newHistory()}
+	shop = shop.With(s.receiveWebhooks()...)
 	for _, options := range nodes {
 		node := shop.Start(options...)
 		s.nodes, s.staff = append(s.nodes, node), append(s.staff, node.Admin())
+	}
+	for _, c := range campaigns {
+		s.mustUpsertCampaign(c)
 	}
 	for _, it := range slices.Concat(scarceItems, plentifulItems, []item{probeItem}) {
 		s.mustUpsert(0, it.input())
@@ -58,12 +62,16 @@ func openSale(t *testing.T, shop *testenv.Shop, keys redis.UniversalClient, node
 
 func (s *sale) mustUpsert(node int, input testenv.SkuInput) {
 	s.t.Helper()
-	testenv.Eventually(s.t, testenv.Patience, func() error {
-		if !s.upsert(s.t.Context(), node, input) {
-			return fmt.Errorf("the edit %v is not taken", input)
-		}
-		return nil
-	})
+	if !within(testenv.Patience, func() bool { return s.upsert(s.t.Context(), node, input) }) {
+		s.t.Fatalf("the edit %v is not taken", input)
+	}
+}
+
+func (s *sale) mustUpsertCampaign(c campaign) {
+	s.t.Helper()
+	if !within(testenv.Patience, func() bool { return s.upsertCampaign(0, c.input()) }) {
+		s.t.Fatalf("the campaign %s is not taken", c.id)
+	}
 }
 
 // play runs the sale to its end and judges it.
@@ -84,13 +92,17 @@ func (s *sale) play(p plan) *verdict {
 	rest(s.t.Context(), time.Second)
 	stop()
 
-	v := &verdict{history: &s.history, found: map[rule][]string{}, excused: map[string]int{}}
+	v := &verdict{history: s.history, found: map[rule][]string{}, excused: map[string]int{}}
 	s.awaitQuiet(v)
 	s.suffer(d, fault{"stale gates put back", 0, s.ambush})
 	s.buyTheRest(v)
 	s.checkNews(v)
 	b := s.readBooks()
 	v.judge(b)
+	// The checker owes nothing to the audit. This shows that the audit raises no false alarm after all those faults.
+	if result := s.shop.Run("audit"); result.Code != 0 {
+		v.add(badAudit, "%s%s", result.Stdout, result.Stderr)
+	}
 	s.t.Log(s.report(v, b))
 	return v
 }

@@ -11,13 +11,10 @@ import (
 
 func TestSaleSurvivesFaults(t *testing.T) {
 	r := newRig(t, 3)
-	p := plan{faults: r.faults(*only), shoppers: 24}
-	p.strikes = len(p.faults)
-	if *only != "" {
-		p.strikes = max(p.strikes, 10)
-	}
-	if *long {
-		p.strikes, p.orders, p.shoppers = 200, 200_000, 128
+	p := plan{faults: r.faults(*only), orders: *orders, shoppers: 24}
+	p.strikes = max(*strikes, len(p.faults))
+	if *orders > 0 {
+		p.shoppers = 128
 	}
 	r.play(p).requireClean(t)
 }

@@ -15,12 +15,19 @@ type step struct {
 // excess from the final count. An order surely holds its units from the moment when a client learned of its
 // commit until the first moment when it could have given them back.
 func (v *verdict) judgeUnits(b books) {
-	stock, allowance := map[string][]step{}, map[identity][]step{}
+	type holder struct {
+		group
+		buyer string
+		limit int
+	}
+	stock, allowance := map[string][]step{}, map[holder][]step{}
 	for _, p := range v.purchases {
 		for _, r := range b.orders[p.identity] {
 			stock[p.sku] = append(stock[p.sku], tenure(p, r, r.holdsStock(), b.at)...)
-			if holder := (identity{buyer: p.buyer, sku: p.sku}); b.skus[p.sku].limit > 0 {
-				allowance[holder] = append(allowance[holder], tenure(p, r, r.holdsAllowance(), b.at)...)
+			for of, limit := range b.limits(p.sku) {
+				if h := (holder{of, p.buyer, limit}); limit > 0 {
+					allowance[h] = append(allowance[h], tenure(p, r, r.holdsAllowance(), b.at)...)
+				}
 			}
 		}
 	}
@@ -42,9 +49,9 @@ func (v *verdict) judgeUnits(b books) {
 			v.add(oversold, "%s was %d over its total at %v", id, excess.units, excess.at.Sub(v.began))
 		}
 	}
-	for holder, steps := range allowance {
-		if most, limit := peak(steps), b.skus[holder.sku].limit; most.units > limit {
-			v.add(overLimit, "%s held %d of %s, whose limit is %d, at %v", holder.buyer, most.units, holder.sku, limit, most.at.Sub(v.began))
+	for h, steps := range allowance {
+		if most := peak(steps); most.units > h.limit {
+			v.add(overLimit, "%s held %d of %+v, whose limit is %d, at %v", h.buyer, most.units, h.group, h.limit, most.at.Sub(v.began))
 		}
 	}
 }

@@ -17,6 +17,9 @@ type rule string
 const (
 	oversold    rule = "oversold"
 	overLimit   rule = "over a buyer's limit"
+	pastPause   rule = "confirmed during a pause"
+	unheard     rule = "webhook lost or made up"
+	badAudit    rule = "audit failed"
 	miscounted  rule = "stock miscounted"
 	stranded    rule = "units stranded"
 	lost        rule = "order lost"
@@ -83,6 +86,7 @@ func (s *sale) report(v *verdict, b books) string {
 	for _, i := range s.incidents {
 		recoveries[i.name] = append(recoveries[i.name], i.recovered.Sub(i.ended))
 	}
+	fmt.Fprintf(&out, "webhooks: %d delivered, %d still queued\n", s.heardCount(), len(b.queued))
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "fault\ttimes\tlongest recovery")
 	for _, name := range slices.Sorted(maps.Keys(recoveries)) {

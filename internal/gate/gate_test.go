@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -19,7 +20,7 @@ import (
 
 // TestMain fixes the seed, unless the command line gives another.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.steps": "40", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.steps": "60", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
@@ -29,6 +30,8 @@ func TestMain(m *testing.M) {
 
 // noon is as large as real instants are, so that a script which lost digits would show it.
 const noon sale.Instant = 1_800_000_000_000_000
+
+var buyers = []string{"ann", "Ann", "bob"}
 
 type stoppedClock struct{}
 
@@ -50,22 +53,47 @@ func TestAGateFollowsSQLInWhateverOrderItHears(t *testing.T) {
 				if err := client.FlushAll(t.Context()).Err(); err != nil {
 					t.Fatal(err)
 				}
-				l := link.New(client, link.NewKeys(sale.Deployment{ID: "test", Partitions: 1}), 1)
+				l := link.New(client, link.NewKeys(sale.Deployment{ID: "test", Partitions: 16}), 1)
 				l.Restore()
-				p := &play{link: l, gates: gate.New(l, stoppedClock{}), model: model{sku: sale.Sku{ID: "shoe"}}}
-				p.edit(t)
-				p.catchUp(t)
-				t.Repeat(map[string]func(*rapid.T){
-					"place": p.place, "place again": p.place, "place past the gate": p.placeDirectly, "write": p.write,
-					"move": p.move, "edit": p.edit, "tell": p.tell, "catch up": p.catchUp, "lose the gate": p.loseGate,
-				})
-				for len(p.pending) > 0 {
-					p.write(t)
-				}
-				p.catchUp(t)
+				playPair(t, l)
 			})
 		})
 	}
+}
+
+// playPair drives two SKUs, which are either both in one campaign or both in none.
+func playPair(t *rapid.T, l *link.Link) {
+	gates, campaign := gate.New(l, stoppedClock{}), (*sale.Campaign)(nil)
+	if rapid.IntRange(0, 2).Draw(t, "in a campaign") > 0 {
+		campaign = &sale.Campaign{ID: "drop", PerBuyerLimit: new(3)}
+	}
+	pair := [2]*play{{}, {}}
+	for i, p := range pair {
+		*p = play{link: l, gates: gates, other: pair[1-i], model: model{sku: sale.Sku{ID: fmt.Sprint("shoe-", i)}, campaign: campaign, sibling: &pair[1-i].model}}
+		if campaign != nil {
+			p.sku.CampaignID = campaign.ID
+		}
+	}
+	both := func(step func(*play, *rapid.T)) {
+		step(pair[0], t)
+		step(pair[1], t)
+	}
+	actions := map[string]func(*rapid.T){"catch up": func(t *rapid.T) { pair[0].catchUpBoth(t) }}
+	for name, step := range map[string]func(*play, *rapid.T){
+		"place": (*play).place, "place again": (*play).place, "place past the gate": (*play).placeDirectly, "write": (*play).write,
+		"move": (*play).move, "edit": (*play).edit, "edit the campaign": (*play).editCampaign, "tell": (*play).tell, "lose the gate": (*play).loseGate,
+	} {
+		actions[name] = func(t *rapid.T) { step(pair[rapid.IntRange(0, 1).Draw(t, "sku")], t) }
+	}
+	both((*play).edit)
+	pair[0].catchUpBoth(t)
+	t.Repeat(actions)
+	both(func(p *play, t *rapid.T) {
+		for len(p.pending) > 0 {
+			p.write(t)
+		}
+	})
+	pair[0].catchUpBoth(t)
 }
 
 // play drives a real gate beside the model.
@@ -73,6 +101,7 @@ type play struct {
 	model
 	link  *link.Link
 	gates *gate.Gates
+	other *play
 	// told marks the commits that the gate has heard of at least once.
 	told map[int]bool
 }
@@ -87,14 +116,26 @@ func (p *play) untold() (commits []int) {
 }
 
 func (p *play) drawOrder(t *rapid.T) *sale.Order {
-	return p.link.NewOrder(rapid.SampledFrom([]string{"ann", "Ann", "bob"}).Draw(t, "buyer"), p.sku.ID,
+	order := p.link.NewOrder(rapid.SampledFrom(buyers).Draw(t, "buyer"), p.sku.ID,
 		fmt.Sprint(rapid.IntRange(0, 5).Draw(t, "key")), rapid.IntRange(1, 3).Draw(t, "quantity"), noon+sale.Instant(rapid.IntRange(-1, 1).Draw(t, "at")))
+	order.CampaignID = p.sku.CampaignID
+	return order
+}
+
+func (p *play) partition() int { return p.link.Partition(cmp.Or(p.sku.CampaignID, p.sku.ID)) }
+
+func (p *play) editCampaign(t *rapid.T) {
+	if p.campaign == nil {
+		t.Skip("there is no campaign")
+	}
+	p.campaign.PerBuyerLimit = rapid.Ptr(rapid.IntRange(1, 5), true).Draw(t, "limit")
+	p.campaign.Paused = rapid.IntRange(0, 4).Draw(t, "paused") == 4
 }
 
 func (p *play) place(t *rapid.T) {
 	order := p.drawOrder(t)
-	got := p.gates.Place(order, nil)
-	if outcome, reason := p.verdict(order); len(p.untold()) == 0 && (got.Outcome != outcome || got.Reason != reason) {
+	got := p.gates.Place(order, p.campaign)
+	if outcome, reason := p.verdict(order); len(p.untold())+len(p.other.untold()) == 0 && (got.Outcome != outcome || got.Reason != reason) {
 		t.Fatalf("the gate says %+v, want outcome %d and reason %q", got, outcome, reason)
 	}
 	switch got.Outcome {
@@ -170,13 +211,13 @@ func (p *play) loseGate(t *rapid.T) {
 	if len(p.pending) > 0 {
 		t.Skip("a rebuilt gate does not count the orders that the lost one accepted")
 	}
-	if err := p.link.Run(link.Command("del", p.link.Gate(0, p.sku.ID), p.link.Queue(0), p.link.Pending(0))); err != nil {
+	if err := p.link.Run(link.Command("del", p.link.Gate(p.partition(), p.sku.ID))); err != nil {
 		t.Fatal(err)
 	}
 	p.told = nil
 }
 
-// catchUp delivers the remaining commits in any order, after which the gate and its queue must equal the model.
+// catchUp delivers the remaining commits in any order, after which the gate must equal the model.
 func (p *play) catchUp(t *rapid.T) {
 	for _, commit := range rapid.Permutation(p.untold()).Draw(t, "commits") {
 		p.deliver(t, commit)
@@ -199,14 +240,34 @@ func (p *play) catchUp(t *rapid.T) {
 	} {
 		want[field] = fmt.Sprint(value)
 	}
-	got := p.link.Client().HGetAll(t.Context(), p.link.Gate(0, p.sku.ID)).Val()
+	got := p.link.Client().HGetAll(t.Context(), p.link.Gate(p.partition(), p.sku.ID)).Val()
 	maps.DeleteFunc(got, func(field, _ string) bool {
 		return want[field] == "" && !strings.HasPrefix(field, "o") && !strings.HasPrefix(field, "b")
 	})
 	if !maps.Equal(got, want) {
 		t.Fatalf("the gate holds\n%v\nwant\n%v", got, want)
 	}
-	if queued := p.link.Client().XLen(t.Context(), p.link.Queue(0)).Val(); int(queued) != len(p.pending) {
-		t.Fatalf("%d orders are queued, want %d", queued, len(p.pending))
+}
+
+// catchUpBoth also checks what the two gates may share: a queue, and the campaign's holdings.
+func (p *play) catchUpBoth(t *rapid.T) {
+	pending := map[int]int{}
+	for _, each := range []*play{p, p.other} {
+		each.catchUp(t)
+		pending[each.partition()] += len(each.pending)
+	}
+	for partition, want := range pending {
+		if queued := p.link.Client().XLen(t.Context(), p.link.Queue(partition)).Val(); int(queued) != want {
+			t.Fatalf("%d orders are queued, want %d", queued, want)
+		}
+	}
+	if p.campaign == nil {
+		return
+	}
+	holdings := p.link.Client().HGetAll(t.Context(), p.link.Holdings(p.campaign.ID, 1)).Val()
+	for _, buyer := range buyers {
+		if got, want := cmp.Or(holdings["t"+buyer], "0"), fmt.Sprint(p.withPending(buyer)+p.other.withPending(buyer)); got != want {
+			t.Fatalf("%s holds %s across the campaign, want %s", buyer, got, want)
+		}
 	}
 }

@@ -12,6 +12,20 @@ type model struct {
 	pending []*sale.Order
 	// history is what each commit had to tell the gate.
 	history []gate.Facts
+	// campaign is nil, or that of the SKU and of its sibling.
+	campaign *sale.Campaign
+	sibling  *model
+}
+
+// withPending is the units that a gate counts for a buyer.
+func (m *model) withPending(buyer string) int {
+	units := m.held(buyer)
+	for _, pending := range m.pending {
+		if pending.BuyerID == buyer {
+			units += pending.Quantity
+		}
+	}
+	return units
 }
 
 func (m *model) find(id string) *sale.Order {
@@ -50,9 +64,11 @@ func (m *model) commit(next ...*sale.Order) {
 
 // settle does what the writer does with a pending order.
 func (m *model) settle(order *sale.Order) {
+	held := m.held(order.BuyerID)
+	refusal := m.campaign.Refuses(m.sku.Refuses(order.CreatedAt, order.Quantity, held), order.Quantity, held+m.sibling.held(order.BuyerID))
 	if stored := m.find(order.ID); stored != nil {
 		m.history = append(m.history, gate.Facts{Skus: []*sale.Sku{new(m.sku)}, Orders: []*sale.Order{new(*stored)}, Need: gate.Idle})
-	} else if refusal := m.sku.Refuses(order.CreatedAt, order.Quantity, m.held(order.BuyerID)); refusal != "" {
+	} else if refusal != "" {
 		m.commit(order.Fail(refusal, order.CreatedAt))
 	} else {
 		m.commit(order.Confirm(&m.sku, order.CreatedAt))
@@ -64,17 +80,20 @@ func (m *model) verdict(order *sale.Order) (gate.Outcome, sale.ErrorCode) {
 	if m.find(order.ID) != nil {
 		return gate.Settled, ""
 	}
-	sku, held := m.sku, m.held(order.BuyerID)
+	sku, held := m.sku, m.withPending(order.BuyerID)
 	for _, pending := range m.pending {
 		if pending.ID == order.ID {
 			return gate.StillPending, ""
 		}
-		if sku.Taken += pending.Quantity; pending.BuyerID == order.BuyerID {
-			held += pending.Quantity
-		}
+		sku.Taken += pending.Quantity
 	}
-	if refusal := sku.Refuses(order.CreatedAt, order.Quantity, held); refusal != "" {
+	alone := sku.Refuses(order.CreatedAt, order.Quantity, held)
+	switch refusal := m.campaign.Refuses(alone, order.Quantity, held+m.sibling.withPending(order.BuyerID)); {
+	case refusal == "":
+		return gate.Accepted, ""
+	case refusal == sale.LimitExceeded && alone != refusal:
+		return gate.OverCampaign, ""
+	default:
 		return gate.Refused, refusal
 	}
-	return gate.Accepted, ""
 }

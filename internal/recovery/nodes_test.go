@@ -48,6 +48,24 @@ func TestANodeDiesBetweenItsCommitAndRedis(t *testing.T) {
 	awaitRest(t, shop)
 }
 
+func TestANodeDiesBetweenAnExpiryAndRedis(t *testing.T) {
+	t.Parallel()
+	shop := testenv.Real(t)
+	node, proxy := behindSQLProxy(t, shop, shoes(1).With("holdSeconds", 3600))
+	order := node.Buyer("ann").Buy("shoe")
+	awaitStock(t, "shoe", 0, node)
+	committed := proxy.HoldReply(testenv.Named("COMMIT"))
+	execute(t, shop, "UPDATE orders SET expires_us = created_us")
+	committed.Wait()
+	node.Kill()
+
+	nodes := []*testenv.Node{shop.Start(), shop.Start()}
+	awaitStock(t, "shoe", 1, nodes...)
+	equal(t, "the version", awaitOrder(t, nodes[0], order.ID, "EXPIRED").Version, 2)
+	sellsExactly(t, nodes[1], "shoe", 1)
+	awaitRest(t, shop)
+}
+
 func TestADeadNodesOrdersAreAdopted(t *testing.T) {
 	t.Parallel()
 	shop := testenv.Real(t)

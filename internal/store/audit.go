@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"time"
 
 	sq "github.com/Masterminds/squirrel"
 
@@ -45,7 +46,7 @@ func (r Reader) Tallies(ctx context.Context, after, through string) (map[string]
 	return tallies, nil
 }
 
-// Excess is a buyer who holds more of a SKU than its present limit.
+// Excess is a buyer who holds more of a SKU or a campaign than its present limit.
 type Excess struct {
 	Holder
 	Held, Limit int
@@ -53,7 +54,7 @@ type Excess struct {
 	AcceptedAt sale.Instant
 	// ConfirmedIn is the highest SKU version that is known to have confirmed one of them, or 0.
 	ConfirmedIn int64
-	// ListedAt is no earlier than the SKU's last edit.
+	// ListedAt is no earlier than the last edit of the SKU or the campaign.
 	ListedAt sale.Instant
 }
 
@@ -68,6 +69,34 @@ func (r Reader) Excesses(ctx context.Context, sku *sale.Sku, limit int) ([]Exces
 		err := rows.Scan(&e.BuyerID, &e.Held, &e.AcceptedAt, &e.ConfirmedIn, &e.ListedAt)
 		return e, err
 	})
+}
+
+// CampaignExcesses gives up to limit of a campaign's excesses, those with the newest orders first.
+func (r Reader) CampaignExcesses(ctx context.Context, campaign *sale.Campaign, limit int) ([]Excess, error) {
+	query := sq.Select("buyer_id", "SUM(quantity)", "MAX(created_us) AS newest").Column(campaignEditedAt, campaign.ID).
+		From("orders").Where("campaign_id = ?", campaign.ID).Where(isHeld).
+		GroupBy("buyer_id").Having("SUM(quantity) > ?", *campaign.PerBuyerLimit).OrderBy("newest DESC").Limit(uint64(limit))
+	return all(ctx, r, "orders", query, func(rows *sql.Rows) (Excess, error) {
+		e := Excess{Holder: Holder{CampaignID: campaign.ID}, Limit: *campaign.PerBuyerLimit}
+		err := rows.Scan(&e.BuyerID, &e.Held, &e.AcceptedAt, &e.ListedAt)
+		return e, err
+	})
+}
+
+const campaignEditedAt = "(SELECT listed_us FROM campaigns WHERE id = ?)"
+
+// ConfirmedSinceEdit counts a campaign's orders that were surely confirmed more than slack after its last edit.
+func (r Reader) ConfirmedSinceEdit(ctx context.Context, campaignID string, slack time.Duration) (int, error) {
+	return r.count(ctx, "orders", sq.Expr("campaign_id = ? AND status <> 'FAILED' AND "+
+		"CASE WHEN version = 1 THEN updated_us ELSE created_us END > "+campaignEditedAt+" + ?", campaignID, campaignID, slack.Microseconds()))
+}
+
+// CampaignStrays gives up to limit SKUs whose campaign does not exist, or is not that of all their orders.
+func (r Reader) CampaignStrays(ctx context.Context, limit int) ([]string, error) {
+	query := sq.Select("id").From("skus").Where("(campaign_id IS NOT NULL AND campaign_id NOT IN (SELECT id FROM campaigns)) OR EXISTS " +
+		"(SELECT 1 FROM orders WHERE sku_id = skus.id AND COALESCE(orders.campaign_id, '') <> COALESCE(skus.campaign_id, ''))").
+		OrderBy("id").Limit(uint64(limit))
+	return all(ctx, r, "skus", query, scanValue[string])
 }
 
 // LargestHoldings gives, for each of the SKUs that has held orders, the most units that one buyer holds.
