@@ -16,6 +16,7 @@ import (
 
 type commands struct {
 	settings
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
 
 	Serve    serveCommand    `cmd:"" default:"withargs" help:"Migrate, then serve. This is the default."`
 	Migrate  migrateCommand  `cmd:"" help:"Bring the database's tables up to date."`
@@ -23,6 +24,7 @@ type commands struct {
 	Audit    auditCommand    `cmd:"" help:"Check SQL and Redis for oversold or stranded stock."`
 	Webhooks webhooksCommand `cmd:"" help:"Count the undelivered webhooks, or send the given-up ones again."`
 	Resync   resyncCommand   `cmd:"" help:"Make every node rebuild its gates and caches from SQL."`
+	Rehearse rehearseCommand `cmd:"" help:"Play a sale on a scratch shop, and report how it went."`
 }
 
 // Main runs the command in os.Args, and exits.
@@ -35,7 +37,7 @@ func Main() {
 	}
 	var cli commands
 	command := kong.Parse(&cli, kong.Name("flashsale"), kong.Description("Sell limited stock to a crowd, over GraphQL."),
-		kong.DefaultEnvars("FLASHSALE"), kong.Vars{"ops_addr": defaultOpsAddr})
+		kong.DefaultEnvars("FLASHSALE"), kong.Vars{"version": version(), "ops_addr": defaultOpsAddr})
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
