@@ -28,6 +28,12 @@ models:
     fields:
       status: { resolver: true }
   Campaign: { model: [flashsale/internal/sale.Campaign] }
+  CampaignConnection: { model: [flashsale/graph/paging.CampaignConnection] }
+  CampaignEdge: { model: [flashsale/graph/paging.CampaignEdge] }
+  Units: { model: [flashsale/internal/sale.Units] }
+  OrderRate: { model: [flashsale/internal/orders.Rate] }
+  Health: { model: [flashsale/internal/orders.Health] }
+  QueueLength: { model: [flashsale/internal/waitingroom.Length] }
   WaitingRoom: { model: [flashsale/internal/sale.WaitingRoom] }
   WaitingRoomInput: { model: [flashsale/internal/sale.WaitingRoom] }
   QueueTicket: { model: [flashsale/internal/sale.Ticket] }

@@ -5,6 +5,7 @@ package graph
 
 import (
 	"flashsale/internal/auth"
+	"flashsale/internal/batch"
 	"flashsale/internal/catalog"
 	"flashsale/internal/orders"
 	"flashsale/internal/sale"
@@ -16,8 +17,10 @@ import (
 type Resolver struct {
 	Catalog  *catalog.Catalog
 	Orders   *orders.Service
+	Figures  *orders.Figures
 	Rooms    *waitingroom.Rooms
 	Views    *views.Counter
+	Queues   *batch.Keyed[*waitingroom.Length]
 	Clock    sale.Clock
 	Throttle *auth.Throttle
 }

@@ -18,6 +18,8 @@ import (
 	"flashsale/internal/httpserver"
 	"flashsale/internal/orders"
 	"flashsale/internal/outbox"
+	"flashsale/internal/sale"
+	"flashsale/internal/store"
 	"flashsale/internal/views"
 	"flashsale/internal/waitingroom"
 	"flashsale/internal/webhook"
@@ -74,6 +76,7 @@ func Serve(ctx context.Context, config Config) error {
 	server := httpserver.New(httpserver.Config{
 		Resolver: &graph.Resolver{
 			Catalog: n.catalog, Orders: n.orders, Rooms: n.rooms, Views: n.views, Clock: n.Monitor, Throttle: auth.NewThrottle(config.BuyerRate),
+			Figures: orders.NewFigures(n.orders), Queues: waitingroom.NewLengths(n.Monitor.Link, n.Monitor),
 		},
 		Tokens: config.Tokens, Origins: config.Origins, MaxSubscriptions: config.MaxSubscriptions, Degraded: n.degraded,
 	})
@@ -98,8 +101,12 @@ func newNode(stores *Stores, config Config) *node {
 	n.catalog = catalog.New(n.SQL, n.Monitor, gates, n.hook, config.Policy)
 	n.rooms, n.views = waitingroom.New(n.Monitor.Link, n.Monitor, n.catalog), views.New(n.SQL, n.Monitor)
 	ordering := orders.Config{Timeout: config.OrderTimeout, Volatile: config.Stores.Embedded()}
-	if config.Webhooks != nil {
-		ordering.Announce = webhook.Announce
+	ordering.Announce = func(tx *store.Tx, events []sale.OrderEvent, now sale.Instant) error {
+		tx.CountPaidUnits(events)
+		if config.Webhooks == nil {
+			return nil
+		}
+		return webhook.Announce(tx, events, now)
 	}
 	n.orders = orders.New(ordering, n.SQL, n.Monitor, n.catalog, gates, n.hook)
 	return n
