@@ -168,7 +168,5 @@ func (r subscriptionResolver) SkuUpdated(ctx context.Context, ids []string) (<-c
 	if len(ids) < 1 || len(ids) > paging.MaxPage || slices.ContainsFunc(ids, func(id string) bool { return len(id) > sale.MaxSkuIDBytes }) {
 		return nil, badInput("ids has 1 to %d ids, of at most %d bytes", paging.MaxPage, sale.MaxSkuIDBytes)
 	}
-	return stream(ctx, func(ctx context.Context, send func(*sale.Sku) bool) error {
-		return r.root.Catalog.Watch(ctx, ids, send)
-	}), nil
+	return r.root.Catalog.Watch(ctx, ids)
 }

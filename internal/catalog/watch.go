@@ -24,16 +24,27 @@ var errTooManyAwaited = &sale.UserError{Code: sale.Unavailable, Message: "This n
 type feeds struct {
 	mu   sync.Mutex
 	byID map[string]*feed
+	// behind is the watchers that may not have been sent all that their feeds show.
+	behind map[*watcher]struct{}
 	// awaited counts the feeds that are.
 	awaited int
 }
 
 type feed struct {
-	// shown is what the watchers were last woken for.
+	id       string
 	shown    appearance
-	watchers map[chan struct{}]struct{}
+	watchers map[*watcher]struct{}
 	// awaited says that no SKU had the id when the feed began.
 	awaited bool
+}
+
+// watcher has no goroutine: a stack would be most of what it costs.
+type watcher struct {
+	feeds []*feed
+	// sent has an entry for each feed, and events has room for as many.
+	sent   []appearance
+	events chan *sale.Sku
+	sentAt time.Time
 }
 
 // appearance is all that decides what a watcher sees of a SKU.
@@ -58,42 +69,20 @@ func (a appearance) follows(old appearance) bool {
 	return (a.status != old.status && a.seenAt > old.seenAt) || a.campaignVersion > old.campaignVersion
 }
 
-// Watch sends each SKU's present state and then its later ones, until ctx ends or send
-// returns false. A watcher that is slow skips to the latest. A SKU that does not exist is sent once it does.
-func (c *Catalog) Watch(ctx context.Context, ids []string, send func(*sale.Sku) bool) error {
+// Watch gives each SKU's present state and then its later ones, until ctx ends. A
+// reader that is slow skips to the latest. A SKU that does not exist is sent once it does.
+func (c *Catalog) Watch(ctx context.Context, ids []string) (<-chan *sale.Sku, error) {
 	ids = following(ids, "")
-	wake := make(chan struct{}, 1)
-	watched, err := c.feeds.join(ids, wake, c.Exists)
+	present, err := c.appearances(ctx, ids)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer c.feeds.leave(ids, wake)
-	latest, err := c.appearances(ctx, ids)
+	w, err := c.feeds.join(ids, present)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	sent := make([]appearance, len(ids))
-	for {
-		for i, a := range latest {
-			if a.follows(sent[i]) {
-				if sent[i] = a; !send(a.sku) {
-					return nil
-				}
-			}
-		}
-		earliest := time.Now().Add(feedInterval)
-		select {
-		case <-wake:
-		case <-ctx.Done():
-			return nil
-		}
-		time.Sleep(time.Until(earliest))
-		c.feeds.mu.Lock()
-		for i, f := range watched {
-			latest[i] = f.shown
-		}
-		c.feeds.mu.Unlock()
-	}
+	context.AfterFunc(ctx, func() { c.feeds.leave(w) })
+	return w.events, nil
 }
 
 // Feed looks at every watched SKU ten times a second, once for all its watchers, until ctx ends. Looking
@@ -113,6 +102,7 @@ func (c *Catalog) Feed(ctx context.Context) {
 				c.feeds.show(chunk, latest)
 			}
 		}
+		c.feeds.deliver()
 	}
 }
 
@@ -152,53 +142,73 @@ func (f *feeds) show(ids []string, latest []appearance) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i, id := range ids {
-		feed := f.byID[id]
-		if feed == nil || !latest[i].follows(feed.shown) {
-			continue
-		}
-		feed.shown = latest[i]
-		for wake := range feed.watchers {
-			select {
-			case wake <- struct{}{}:
-			default:
-			}
+		if feed := f.byID[id]; feed != nil && latest[i].follows(feed.shown) {
+			feed.shown = latest[i]
+			maps.Copy(f.behind, feed.watchers)
 		}
 	}
 }
 
-func (f *feeds) join(ids []string, wake chan struct{}, exists func(id string) bool) ([]*feed, error) {
+// deliver never waits. A watcher that has not taken all its events stays behind, and gets the latest once it has.
+func (f *feeds) deliver() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	now := time.Now()
+	for w := range f.behind {
+		if len(w.events) > 0 || now.Sub(w.sentAt) < feedInterval {
+			continue
+		}
+		for i, feed := range w.feeds {
+			w.offer(i, feed.shown, now)
+		}
+		delete(f.behind, w)
+	}
+}
+
+func (w *watcher) offer(i int, a appearance, now time.Time) {
+	if a.follows(w.sent[i]) {
+		w.sent[i], w.sentAt = a, now
+		w.events <- a.sku
+	}
+}
+
+func (f *feeds) join(ids []string, present []appearance) (*watcher, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.byID == nil {
-		f.byID = map[string]*feed{}
+		f.byID, f.behind = map[string]*feed{}, map[*watcher]struct{}{}
 	}
-	if f.awaited >= maxAwaited && slices.ContainsFunc(ids, func(id string) bool { return !exists(id) }) {
+	if f.awaited >= maxAwaited && slices.ContainsFunc(present, func(a appearance) bool { return a.sku == nil }) {
 		return nil, errTooManyAwaited
 	}
-	joined := make([]*feed, len(ids))
+	w := &watcher{feeds: make([]*feed, len(ids)), sent: make([]appearance, len(ids)), events: make(chan *sale.Sku, len(ids))}
 	for i, id := range ids {
 		if f.byID[id] == nil {
-			f.byID[id] = &feed{watchers: map[chan struct{}]struct{}{}, awaited: !exists(id)}
-			if f.byID[id].awaited {
+			f.byID[id] = &feed{id: id, watchers: map[*watcher]struct{}{}, awaited: present[i].sku == nil}
+			if present[i].sku == nil {
 				f.awaited++
 			}
 		}
-		joined[i] = f.byID[id]
-		joined[i].watchers[wake] = struct{}{}
+		w.feeds[i] = f.byID[id]
+		w.feeds[i].watchers[w] = struct{}{}
+		w.offer(i, present[i], time.Now())
 	}
-	return joined, nil
+	// A feed may have moved on since the present states were read.
+	f.behind[w] = struct{}{}
+	return w, nil
 }
 
-func (f *feeds) leave(ids []string, wake chan struct{}) {
+func (f *feeds) leave(w *watcher) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, id := range ids {
-		feed := f.byID[id]
-		if delete(feed.watchers, wake); len(feed.watchers) > 0 {
+	delete(f.behind, w)
+	for _, feed := range w.feeds {
+		if delete(feed.watchers, w); len(feed.watchers) > 0 {
 			continue
 		}
-		if delete(f.byID, id); feed.awaited {
+		if delete(f.byID, feed.id); feed.awaited {
 			f.awaited--
 		}
 	}
+	close(w.events)
 }
