@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"strings"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/99designs/gqlgen/graphql/errcode"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"flashsale/graph/paging"
@@ -35,6 +37,27 @@ func badInput(format string, args ...any) error {
 
 func overLimit(format string, args ...any) error {
 	return &sale.UserError{Code: CodeOverLimit, Message: fmt.Sprintf(format, args...)}
+}
+
+// invalid is the error for a document that breaks a rule of GraphQL.
+func invalid(format string, args ...any) *gqlerror.Error {
+	return withCode(errcode.ValidationFailed, gqlerror.Errorf(format, args...))
+}
+
+// withCode marks an error that a library worded for clients.
+func withCode(code string, err *gqlerror.Error) *gqlerror.Error {
+	errcode.Set(err, code)
+	err.Message = shortened(err.Message)
+	return err
+}
+
+// shortened cuts a message that quotes a long input.
+func shortened(message string) string {
+	const most = 1000
+	if len(message) <= most {
+		return message
+	}
+	return strings.ToValidUTF8(message[:most], "") + "…"
 }
 
 func forbidden(scope string) error {
@@ -76,20 +99,29 @@ func Present(ctx context.Context, err error) *gqlerror.Error {
 	case errors.Is(err, sale.ErrUnavailable), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		slog.DebugContext(ctx, "a request could not be served", "error", err)
 		return coded(string(sale.Unavailable), sale.Refusal(sale.Unavailable).Message)
-	case field != nil && field.Args == nil && field.Field.Field != nil && len(field.Field.Definition.Arguments) > 0 && !errors.Is(err, errPanic):
+	case field != nil && field.Args == nil && field.Field.Field != nil && len(field.Field.Definition.Arguments) > 0:
 		// gqlgen could not read the arguments, so no resolver has run.
-		return coded(string(sale.InvalidInput), shown.Message)
+		return coded(string(sale.InvalidInput), shortened(shown.Message))
 	}
-	requestID := rand.Text()[:12]
-	slog.ErrorContext(ctx, "a request failed", "request_id", requestID, "path", shown.Path.String(), "error", err)
-	masked := coded(CodeInternal, "Something went wrong on the server.")
-	masked.Extensions["requestId"] = requestID
-	return masked
+	return masked(ctx, shown)
 }
 
-var errPanic = errors.New("panic")
+// refusal is a response with no data.
+func refusal(ctx context.Context, err error) *graphql.Response {
+	return &graphql.Response{Errors: gqlerror.List{Present(ctx, err)}}
+}
 
-// Recovered is the error for a panic.
-func Recovered(_ context.Context, cause any) error {
-	return fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
+// masked logs a fault under a new id, which is all that the client learns of it.
+func masked(ctx context.Context, fault *gqlerror.Error) *gqlerror.Error {
+	requestID := rand.Text()[:12]
+	slog.ErrorContext(ctx, "a request failed", "request_id", requestID, "path", fault.Path.String(), "error", fault.Message)
+	return &gqlerror.Error{
+		Message: "Something went wrong on the server.", Path: fault.Path, Locations: fault.Locations,
+		Extensions: map[string]any{"code": CodeInternal, "requestId": requestID},
+	}
+}
+
+// Recovered is the error for a panic. It is masked here, since gqlgen's WebSocket transport sends it without presenting it.
+func Recovered(ctx context.Context, cause any) error {
+	return masked(ctx, gqlerror.ErrorPathf(graphql.GetPath(ctx), "panic: %v\n%s", cause, debug.Stack()))
 }

@@ -1,9 +1,9 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -14,7 +14,7 @@ import (
 
 	"flashsale/internal/auth"
 	"flashsale/internal/catalog"
-	"flashsale/internal/memo"
+	"flashsale/internal/sale"
 )
 
 func init() {
@@ -27,21 +27,21 @@ func init() {
 // Executor is gqlgen's executor, with our limits and caches around it. Every transport shares it.
 type Executor struct {
 	*executor.Executor
-	root      *Resolver
-	documents *memo.Cache[string, *document]
-	gates     gates
+	root  *Resolver
+	gates gates
 }
 
 // NewExecutor makes an executor that serves up to so many subscriptions.
 func NewExecutor(root *Resolver, maxSubscriptions int) *Executor {
 	schema := NewExecutableSchema(Config{Resolvers: root})
-	e := &Executor{Executor: executor.New(schema), root: root, documents: newDocuments(), gates: newGates(maxSubscriptions)}
+	e := &Executor{Executor: executor.New(schema), root: root, gates: newGates(maxSubscriptions)}
 	e.SetErrorPresenter(Present)
 	e.SetRecoverFunc(Recovered)
-	e.SetQueryCache(documentCache{e})
+	documents := newDocuments()
+	e.SetQueryCache(documents)
 	e.Use(extension.Introspection{})
 	e.Use(extension.AutomaticPersistedQuery{Cache: newPersisted()})
-	e.Use(documentCache{e})
+	e.Use(documents)
 	e.AroundOperations(e.aroundOperation)
 	e.AroundFields(newRenderer(root, schema.(*executableSchema)).aroundField)
 	return e
@@ -51,14 +51,16 @@ func NewExecutor(root *Resolver, maxSubscriptions int) *Executor {
 type operation struct {
 	root     *Resolver
 	document *document
-	size     size
+	// invalid is why there is no document.
+	invalid gqlerror.List
+	size    size
 	// basis is set if the reply may be stored.
 	basis *catalog.Basis
 
-	once      sync.Once
-	loaders   *loaders
-	shapes    shapes
-	textBytes atomic.Int64
+	once    sync.Once
+	loaders *loaders
+	shapes  shapes
+	reply   replyRoom
 	// ended receives the reason, if any, why a subscription's stream stopped.
 	ended chan error
 }
@@ -89,11 +91,14 @@ func (e *Executor) Prepare(ctx context.Context, params *graphql.RawParams) (Oper
 	op := &operation{root: e.root}
 	ctx = context.WithValue(ctx, operationKey{}, op)
 	opCtx, errs := e.Executor.CreateOperationContext(ctx, params)
-	if errs == nil {
-		var err error
-		if op.size, err = op.document.sizeOf(opCtx); err != nil {
-			errs = gqlerror.List{Present(ctx, err)}
-		}
+	if op.invalid != nil {
+		errs = op.invalid
+	} else if errs != nil {
+		// What is left is a mistake in the variables or in a persisted query's hash. The latter comes without a code.
+		code, _ := errs[0].Extensions["code"].(string)
+		errs[0] = withCode(cmp.Or(code, string(sale.InvalidInput)), errs[0])
+	} else if err := op.check(opCtx); err != nil {
+		errs = gqlerror.List{Present(ctx, err)}
 	}
 	// The transports hand only this from one step to the next.
 	opCtx.Stats.SetExtension(stateExtension, op)
@@ -102,6 +107,20 @@ func (e *Executor) Prepare(ctx context.Context, params *graphql.RawParams) (Oper
 
 const stateExtension = "state"
 
+// check is for what depends on the variables. gqlgen would take a null condition or a second stream for a fault of ours.
+func (op *operation) check(opCtx *graphql.OperationContext) (err error) {
+	for name := range op.document.conditions {
+		if value, given := opCtx.Variables[name]; given && value == nil {
+			return invalid("$%s is a condition, so it cannot be null.", name)
+		}
+	}
+	if opCtx.Operation.Operation == ast.Subscription && len(graphql.CollectFields(opCtx, opCtx.Operation.SelectionSet, []string{parsedSchema.Subscription.Name})) != 1 {
+		return invalid("A subscription selects exactly one field.")
+	}
+	op.size, err = op.document.sizeOf(opCtx)
+	return err
+}
+
 // CreateOperationContext is Prepare for gqlgen's WebSocket transport.
 func (e *Executor) CreateOperationContext(ctx context.Context, params *graphql.RawParams) (*graphql.OperationContext, gqlerror.List) {
 	op, errs := e.Prepare(ctx, params)
@@ -109,30 +128,33 @@ func (e *Executor) CreateOperationContext(ctx context.Context, params *graphql.R
 }
 
 func (e *Executor) aroundOperation(ctx context.Context, next graphql.OperationHandler) graphql.ResponseHandler {
-	refuse := func(err error) graphql.ResponseHandler {
-		return graphql.OneShot(&graphql.Response{Errors: gqlerror.List{Present(ctx, err)}})
-	}
 	// A bad token fails even a public query: answering as if to nobody would hide that its holder must sign in again.
 	identity := auth.From(ctx)
 	if identity.Caller != nil && !time.Now().Before(identity.Caller.ExpiresAt) {
 		identity.Err = auth.ErrExpired
 	}
 	if identity.Err != nil {
-		return refuse(Unauthenticated(identity.Err))
+		return graphql.OneShot(refusal(ctx, Unauthenticated(identity.Err)))
 	}
 	opCtx := graphql.GetOperationContext(ctx)
 	op := opCtx.Stats.GetExtension(stateExtension).(*operation)
-	subscription := opCtx.Operation.Operation == ast.Subscription
-	if err := e.gates.admit(ctx, subscription); err != nil {
-		return refuse(err)
+	kind := opCtx.Operation.Operation
+	if err := e.gates.admit(ctx, op, kind == ast.Subscription); err != nil {
+		return graphql.OneShot(refusal(ctx, err))
 	}
 	ctx = context.WithValue(ctx, operationKey{}, op)
-	switch {
-	case subscription:
-		op.ended = make(chan error, 1)
-		return op.withLastError(next(ctx))
-	case op.size.cost > heavyCost:
-		return e.gates.inTurn(next(ctx))
+	// Staff must be able to work in a flood.
+	staff := identity.Caller != nil && identity.Caller.IsStaff()
+	if !staff {
+		op.reply.shared, op.reply.until = e.gates.replies, ctx
 	}
-	return next(ctx)
+	if kind == ast.Subscription {
+		op.ended = make(chan error, 1)
+		return op.withLastError(op.reply.around(next(ctx), kind))
+	}
+	respond := op.reply.around(next(ctx), kind)
+	if work := op.size.work(); work > heavyWork && !staff {
+		return e.gates.inTurn(work, respond)
+	}
+	return respond
 }

@@ -1,26 +1,32 @@
 package graph
 
 import (
+	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 
 	"github.com/99designs/gqlgen/graphql"
-	"github.com/99designs/gqlgen/graphql/errcode"
 	"github.com/vektah/gqlparser/v2/ast"
-	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"flashsale/graph/paging"
 )
 
 const (
-	maxTokens  = 5000
 	maxDepth   = 20
 	maxAliases = 200
 	maxCost    = 50_000
-	// maxRepeats bounds the selections of one name in one document's text: validation compares them in pairs.
-	maxRepeats   = 400
-	maxTextBytes = 32 << 20
+	// maxEventCost is for a subscription, which pays its cost again at every event.
+	maxEventCost = 5000
+	// maxParts bounds validation, which walks a fragment again for each operation and each fragment that reaches it.
+	maxParts = 50_000
+	// maxInputBytes is above what one request can bring, so it only stops the same input from being read over and over.
+	maxInputBytes = 8 << 20
+	// valueBytes is what a value counts for beside its text.
+	valueBytes = 32
+	// smallInputBytes of variables are harmless however often they are read, so they need no measuring.
+	smallInputBytes = 512
 
 	markPublic  = "public"
 	markFromRow = "fromRow"
@@ -31,29 +37,36 @@ var introspectionPages = map[string]int{"__Schema.types": 40, "__Type.fields": 5
 
 // size is what a selection amounts to with every fragment spread out.
 type size struct {
-	// cost is the selections, each times the page sizes above it.
-	cost, selections, depth, aliases int
+	// The selections, the pages that are looked up and the bytes of arguments, each times the page sizes above it.
+	cost, lookups, input int
+	// parts is the selections, directives and values.
+	parts, depth, aliases int
 	// private is set if any field lacks a public mark.
 	private bool
 }
 
-// ceiling keeps sums that double at each level from overflowing.
-const ceiling = 1 << 40
+// capped keeps sums that double at each level from overflowing.
+func capped(n int) int { return min(n, 1<<40) }
 
 func (s *size) add(other size) {
-	s.cost, s.selections = min(s.cost+other.cost, ceiling), min(s.selections+other.selections, ceiling)
-	s.aliases, s.depth = min(s.aliases+other.aliases, ceiling), max(s.depth, other.depth)
+	s.cost, s.lookups, s.input = capped(s.cost+other.cost), capped(s.lookups+other.lookups), capped(s.input+other.input)
+	s.parts, s.aliases, s.depth = capped(s.parts+other.parts), capped(s.aliases+other.aliases), max(s.depth, other.depth)
 	s.private = s.private || other.private
 }
 
-func (s size) check() error {
+func (s size) check(kind ast.Operation) error {
+	const costs = "%s costs at most %d: 1 for each selection, times the page sizes above it."
 	switch {
 	case s.depth > maxDepth:
 		return overLimit("A document is at most %d fields deep.", maxDepth)
 	case s.aliases > maxAliases:
 		return overLimit("An operation has at most %d aliases.", maxAliases)
+	case s.cost > maxEventCost && kind == ast.Subscription:
+		return overLimit(costs, "A subscription", maxEventCost)
 	case s.cost > maxCost:
-		return overLimit("An operation costs at most %d: 1 for each selection, times the page sizes above it.", maxCost)
+		return overLimit(costs, "An operation", maxCost)
+	case s.input > maxInputBytes:
+		return overLimit("An operation reads at most %d bytes of arguments, counting a variable at each use.", maxInputBytes)
 	}
 	return nil
 }
@@ -64,9 +77,10 @@ type meter struct {
 	// measured holds nil for a fragment that is being measured.
 	measured map[string]*size
 	// variables is nil before they are known. A page size in a variable then counts as 1, and sets open.
-	variables    map[string]any
-	open, cyclic bool
-	repeats      map[string]int
+	variables     map[string]any
+	variableBytes map[string]int
+	conditions    map[string]bool
+	open, cyclic  bool
 }
 
 func newMeter(parsed *ast.QueryDocument, variables map[string]any) *meter {
@@ -77,50 +91,75 @@ func newMeter(parsed *ast.QueryDocument, variables map[string]any) *meter {
 	return m
 }
 
-// measureDocument refuses a document that is over a limit with any variables. It gives each operation's size, or nil if variables decide it.
-func measureDocument(parsed *ast.QueryDocument) (map[string]size, error) {
-	m, sizes, selections := newMeter(parsed, nil), map[string]size{}, 0
-	m.repeats = map[string]int{}
-	for _, op := range parsed.Operations {
+// measure refuses a document that is over a limit with any variables.
+func (d *document) measure() error {
+	m, sizes, parts := newMeter(d.parsed, nil), map[string]size{}, 0
+	m.conditions = map[string]bool{}
+	if len(m.fragments) < len(d.parsed.Fragments) {
+		return invalid("Two fragments have the same name.")
+	}
+	for _, op := range d.parsed.Operations {
 		s := m.operation(op)
-		if err := s.check(); err != nil {
-			return nil, err
+		if err := s.check(op.Operation); err != nil {
+			return err
 		}
-		sizes[op.Name], selections = s, selections+s.selections
+		sizes[op.Name], parts = s, parts+s.parts
 	}
-	// Validation also walks fragments that are unused or named twice.
-	for _, fragment := range parsed.Fragments {
-		if m.measured[fragment.Name] == nil || m.fragments[fragment.Name] != fragment {
-			selections += m.selections(parsedSchema.Types[fragment.TypeCondition], fragment.SelectionSet).selections
-			m.cyclic = m.cyclic || m.fragments[fragment.Name] != fragment
-		}
+	for name := range m.fragments {
+		parts += m.fragment(name).parts
 	}
-	if m.cyclic {
-		invalid := gqlerror.Errorf("A fragment spreads itself, or two have the same name.")
-		errcode.Set(invalid, errcode.ValidationFailed)
-		return nil, invalid
+	switch {
+	case m.cyclic:
+		return invalid("A fragment spreads itself.")
+	case parts > maxParts:
+		return overLimit("A document's operations and fragments have at most %d selections and values in all, with fragments spread out.", maxParts)
+	case !m.open:
+		d.sizes = sizes
 	}
-	if selections > maxCost {
-		return nil, overLimit("A document has at most %d selections, with its fragments spread out.", maxCost)
-	}
-	for name, repeats := range m.repeats {
-		if repeats > maxRepeats {
-			return nil, overLimit("A document selects %.40q at most %d times.", name, maxRepeats)
-		}
-	}
-	if m.open {
-		return nil, nil
-	}
-	return sizes, nil
+	d.conditions = m.conditions
+	return nil
 }
 
 // sizeOf measures the operation that a request has chosen.
 func (d *document) sizeOf(opCtx *graphql.OperationContext) (size, error) {
-	if d.sizes != nil {
+	small := bytesOf(opCtx.Variables) <= smallInputBytes
+	if d.sizes != nil && small {
 		return d.sizes[opCtx.Operation.Name], nil
 	}
-	s := newMeter(d.parsed, opCtx.Variables).operation(opCtx.Operation)
-	return s, s.check()
+	m := newMeter(d.parsed, opCtx.Variables)
+	if !small {
+		m.variableBytes = map[string]int{}
+		for name, value := range opCtx.Variables {
+			m.variableBytes[name] = bytesOf(value)
+		}
+	}
+	s := m.operation(opCtx.Operation)
+	return s, s.check(opCtx.Operation.Operation)
+}
+
+// bytesOf is about the work of reading a variable.
+func bytesOf(variable any) int {
+	total := valueBytes
+	switch variable := variable.(type) {
+	case string:
+		total += len(variable)
+	case json.Number:
+		total += len(variable)
+	case map[string]any:
+		for _, value := range variable {
+			total += bytesOf(value)
+		}
+	case []any:
+		for _, value := range variable {
+			total += bytesOf(value)
+		}
+	default:
+		// A lone value that was given for a list is now in a slice of its own type.
+		if list := reflect.ValueOf(variable); list.Kind() == reflect.Slice && list.Len() > 0 {
+			total += bytesOf(list.Index(0).Interface())
+		}
+	}
+	return total
 }
 
 func (m *meter) operation(op *ast.OperationDefinition) size {
@@ -131,18 +170,21 @@ func (m *meter) operation(op *ast.OperationDefinition) size {
 // selections measures a selection on a type, which is nil if the document names one that does not exist.
 func (m *meter) selections(on *ast.Definition, set ast.SelectionSet) (total size) {
 	for _, selection := range set {
-		total.add(size{cost: 1, selections: 1})
+		total.add(size{cost: 1, parts: 1})
 		switch selection := selection.(type) {
 		case *ast.Field:
 			total.add(m.field(on, selection))
+			total.add(m.directives(selection.Directives))
 		case *ast.InlineFragment:
 			narrowed := on
 			if selection.TypeCondition != "" {
 				narrowed = parsedSchema.Types[selection.TypeCondition]
 			}
 			total.add(m.selections(narrowed, selection.SelectionSet))
+			total.add(m.directives(selection.Directives))
 		case *ast.FragmentSpread:
 			total.add(m.fragment(selection.Name))
+			total.add(m.directives(selection.Directives))
 		}
 	}
 	return total
@@ -153,6 +195,7 @@ func (m *meter) fragment(name string) size {
 	if fragment := m.fragments[name]; !seen && fragment != nil {
 		m.measured[name] = nil
 		known = new(m.selections(parsedSchema.Types[fragment.TypeCondition], fragment.SelectionSet))
+		known.add(m.directives(fragment.Directives))
 		m.measured[name] = known
 	}
 	if known == nil {
@@ -173,16 +216,42 @@ func (m *meter) field(on *ast.Definition, field *ast.Field) size {
 		result, pages = parsedSchema.Types[definition.Type.Name()], m.pages(on, definition, field)
 	}
 	s := m.selections(result, field.SelectionSet)
-	// A long alias is repeated in the reply for every item.
-	s.cost, s.depth = min(s.cost*pages+len(field.Alias)/64, ceiling), s.depth+1
+	s.cost, s.lookups, s.input, s.depth = capped(s.cost*pages), capped(s.lookups*pages), capped(s.input*pages), s.depth+1
+	if definition != nil && definition.Arguments.ForName("first") != nil {
+		s.lookups++
+	}
+	for _, argument := range field.Arguments {
+		s.add(m.value(argument.Value))
+	}
 	if field.Alias != field.Name {
 		s.aliases++
 	}
 	if field.Name != "__typename" && (definition == nil || !marked(on, definition, markPublic, markFromRow)) {
 		s.private = true
 	}
-	if m.repeats != nil {
-		m.repeats[field.Alias]++
+	return s
+}
+
+func (m *meter) directives(directives ast.DirectiveList) (total size) {
+	for _, directive := range directives {
+		total.parts++
+		for _, argument := range directive.Arguments {
+			total.add(m.value(argument.Value))
+			if m.conditions != nil && argument.Value.Kind == ast.Variable {
+				m.conditions[argument.Value.Raw] = true
+			}
+		}
+	}
+	return total
+}
+
+func (m *meter) value(value *ast.Value) size {
+	s := size{parts: 1, input: valueBytes + len(value.Raw)}
+	if value.Kind == ast.Variable {
+		s.input += m.variableBytes[value.Raw]
+	}
+	for _, child := range value.Children {
+		s.add(m.value(child.Value))
 	}
 	return s
 }

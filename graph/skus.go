@@ -106,8 +106,8 @@ func (r skuResolver) Description(ctx context.Context, sku *sale.Sku) (_ *string,
 			return nil, err
 		}
 	}
-	if operationOf(ctx).textBytes.Add(int64(len(description.Text))) > maxTextBytes {
-		return nil, overLimit("A reply has at most %d bytes of descriptions.", maxTextBytes)
+	if err := operationOf(ctx).reply.addText(len(description.Text)); err != nil {
+		return nil, err
 	}
 	return &description.Text, nil
 }

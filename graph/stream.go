@@ -6,7 +6,6 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/handler/transport"
-	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"flashsale/internal/sale"
 )
@@ -16,6 +15,11 @@ func stream[T any](ctx context.Context, source func(context.Context, func(*T) bo
 	events := make(chan *T)
 	go func() {
 		defer close(events)
+		defer func() {
+			if cause := recover(); cause != nil {
+				operationOf(ctx).ended <- Recovered(ctx, cause)
+			}
+		}()
 		operationOf(ctx).ended <- source(ctx, func(event *T) bool {
 			select {
 			case events <- event:
@@ -35,7 +39,6 @@ func (op *operation) withLastError(next graphql.ResponseHandler) graphql.Respons
 		if over {
 			return nil
 		}
-		op.textBytes.Store(0)
 		if response := next(ctx); response != nil {
 			return response
 		}
@@ -50,7 +53,7 @@ func (op *operation) withLastError(next graphql.ResponseHandler) graphql.Respons
 		case reason == nil:
 			return nil
 		case socketOf(ctx) == nil:
-			return &graphql.Response{Errors: gqlerror.List{Present(ctx, reason)}}
+			return refusal(ctx, reason)
 		case ctx.Err() == nil: // Otherwise the socket is closing, and its close code says why.
 			transport.AddSubscriptionError(ctx, Present(ctx, reason))
 		}

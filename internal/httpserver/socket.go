@@ -15,8 +15,14 @@ import (
 	"flashsale/internal/sale"
 )
 
-// closeForbidden is graphql-transport-ws's code for a refused token. Its clients reconnect with a new one.
-const closeForbidden = 4403
+const (
+	// initTimeout is how long a socket may take to send connection_init.
+	initTimeout = 10 * time.Second
+
+	// graphql-transport-ws's codes. Its clients connect again after these, and give up after gqlgen's own.
+	closeForbidden   = 4403
+	closeInitTimeout = 4408
+)
 
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	if !s.Origins.admits(r) {
@@ -32,19 +38,20 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	defer s.sockets.Done()
 	ctx, cancel := context.WithCancel(graphql.StartOperationTrace(graph.OnSocket(r.Context())))
 	defer cancel()
-	conn := &socket{}
+	conn := &socket{alive: s.alive}
 	defer func() {
 		if conn.socketConn != nil {
+			conn.greeted()
 			_ = conn.Close()
 		}
 	}()
 	transport.Websocket{
 		Implementation:        conn,
-		InitTimeout:           10 * time.Second,
 		KeepAlivePingInterval: keepAlive,
 		PingPongInterval:      keepAlive,
 		PayloadReadLimit:      new(int64(maxStreamedBytes)),
 		InitFunc: func(ctx context.Context, payload transport.InitPayload) (context.Context, *transport.InitPayload, error) {
+			conn.greeted()
 			authorization := payload.Authorization()
 			if authorization == "" {
 				authorization = r.Header.Get("Authorization")
@@ -72,6 +79,9 @@ type socketConn interface {
 // socket is one connection. It adds to gqlgen's a write deadline, and close codes that say why.
 type socket struct {
 	socketConn
+	alive context.Context
+	// greeted ends the wait for connection_init.
+	greeted func()
 	session atomic.Pointer[context.Context]
 }
 
@@ -82,7 +92,18 @@ func (c *socket) Accept(w http.ResponseWriter, r *http.Request, options transpor
 		return nil, err
 	}
 	c.socketConn = conn.(socketConn)
+	c.awaitGreeting()
 	return c, nil
+}
+
+// awaitGreeting closes a socket that stays silent. gqlgen's own wait would also hold up a shutdown.
+func (c *socket) awaitGreeting() {
+	late := time.AfterFunc(initTimeout, func() { _ = c.WriteClose(closeInitTimeout, "Connection initialisation timeout") })
+	unhook := context.AfterFunc(c.alive, func() { _ = c.WriteClose(int(websocket.StatusGoingAway), errShuttingDown.Message) })
+	c.greeted = func() {
+		late.Stop()
+		unhook()
+	}
 }
 
 func (c *socket) WriteJSON(message any) error {

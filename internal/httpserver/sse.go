@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,6 +18,11 @@ import (
 // serveEvents streams one operation by the graphql-sse protocol. gqlgen's
 // transport has no write deadline, and its keep-alive can write after the handler has returned.
 func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
+	// urql names event streams last in every query's Accept. As a stream, the reply would be neither stored nor compressed.
+	if before, _, _ := strings.Cut(r.Header.Get("Accept"), "text/event-stream"); strings.Contains(before, "json") {
+		s.serveRequest(w, r)
+		return
+	}
 	identity := s.identify(r.Header.Get("Authorization"))
 	op, refusal, problem := s.prepareStream(w, r, identity)
 	if problem != nil {
