@@ -20,7 +20,12 @@ import (
 func TestMain(m *testing.M) { testenv.Main(m, cli.Main) }
 
 func small(more ...string) []string {
-	return append([]string{"rehearse", "--buyers=60", "--units=20", "--concurrency=8", "--retry=50", "--hold=1s"}, more...)
+	return append([]string{"rehearse", "--buyers=60", "--units=20", "--concurrency=8", "--retry=50", "--abandon=0", "--hold=1h"}, more...)
+}
+
+// abandoning is a small sale in which holds expire.
+func abandoning(more ...string) []string {
+	return small(append([]string{"--abandon=20", "--hold=2s"}, more...)...)
 }
 
 func on(shop *testenv.Shop) []string {
@@ -55,7 +60,7 @@ const tables = "information_schema.tables WHERE table_schema = DATABASE()"
 
 func TestEmbeddedRehearsalReports(t *testing.T) {
 	temp, path := t.TempDir(), filepath.Join(t.TempDir(), "report.html")
-	out := testenv.Embedded(t, testenv.Env("TMPDIR", temp)).MustRun(small("--report", path)...)
+	out := testenv.Embedded(t, testenv.Env("TMPDIR", temp)).MustRun(abandoning("--report", path)...)
 	mustMatch(t, out, `one node, embedded`, `20 paid, [1-9]\d* abandoned`, `Units left +0`, `Audit +ok`, `(?m)^placeOrder +\d+ +\d+( +\d+\.\d){4}$`)
 	mustBeEmpty(t, temp)
 
@@ -77,8 +82,8 @@ func TestEmbeddedRehearsalReports(t *testing.T) {
 
 func TestSellingOut(t *testing.T) {
 	shop := testenv.Embedded(t)
-	mustMatch(t, shop.MustRun(small("--abandon=0", "--hold=1h", "--report=a.html")...), `Sold out +after \d+\.\d\d s`, `20 paid, 0 abandoned, 0 paid too late, 40 got nothing`)
-	mustMatch(t, shop.MustRun(small("--buyers=1", "--abandon=100", "--report=b.html")...), `Sold out +never`, `0 paid, 1 abandoned`, `Units left +20`, `Audit +ok`)
+	mustMatch(t, shop.MustRun(small("--report=a.html")...), `Sold out +after \d+\.\d\d s`, `20 paid, 0 abandoned, 0 paid too late, 40 got nothing`)
+	mustMatch(t, shop.MustRun(small("--buyers=1", "--abandon=100", "--hold=1s", "--report=b.html")...), `Sold out +never`, `0 paid, 1 abandoned`, `Units left +20`, `Audit +ok`)
 }
 
 func TestTheEnvironmentIsIgnored(t *testing.T) {
@@ -90,7 +95,7 @@ func TestTheEnvironmentIsIgnored(t *testing.T) {
 		// Either process would refuse to start if it read one of these.
 		testenv.Env("FLASHSALE_ORDER_TIMEOUT", "soon"), testenv.Env("FLASHSALE_LOG_LEVEL", "loud"), testenv.Env("FLASHSALE_BUYERS", "many"),
 	)
-	mustMatch(t, live.MustRun(small("--abandon=0")...), `one node, embedded`, `Audit +ok`)
+	mustMatch(t, live.MustRun(small()...), `one node, embedded`, `Audit +ok`)
 	if result := live.Run(small("--mysql-dsn", live.DB.DSN)...); result.Code == 0 || !strings.Contains(result.Stderr, "give both") {
 		t.Errorf("the environment's Redis was taken: %+v", result)
 	}
@@ -102,7 +107,7 @@ func TestTheEnvironmentIsIgnored(t *testing.T) {
 func TestRehearsingTwiceOnServers(t *testing.T) {
 	shop := testenv.Real(t)
 	for run := 1; run <= 2; run++ {
-		out := shop.MustRun(small(append(on(shop), fmt.Sprintf("--report=%d.html", run))...)...)
+		out := shop.MustRun(abandoning(append(on(shop), fmt.Sprintf("--report=%d.html", run))...)...)
 		orders := count(t, shop.DB, "orders")
 		mustMatch(t, out, `MySQL and Redis`, `20 paid`, fmt.Sprintf(`Audit +ok.*orders: %d\)`, orders))
 		paid, expired := count(t, shop.DB, "orders WHERE status = 'PAID'"), count(t, shop.DB, "orders WHERE status = 'EXPIRED'")
@@ -114,11 +119,12 @@ func TestRehearsingTwiceOnServers(t *testing.T) {
 
 func TestAFailedAuditFailsTheRehearsal(t *testing.T) {
 	shop := testenv.Real(t)
-	shop.MustRun(small(append(on(shop), "--abandon=0", "--report=sound.html")...)...)
+	shop.MustRun(small(append(on(shop), "--report=sound.html")...)...)
 	if _, err := shop.DB.Exec("DELETE FROM orders WHERE status = 'PAID' LIMIT 1"); err != nil {
 		t.Fatal(err)
 	}
-	result := shop.Run(small(append(on(shop), "--abandon=0", "--report=broken.html")...)...)
+	shop.Redis.Restart() // The old gate would differ too, and the audit would wait to see if that lasts.
+	result := shop.Run(small(append(on(shop), "--report=broken.html")...)...)
 	page, err := os.ReadFile(filepath.Join(shop.Dir, "broken.html"))
 	if result.Code != 1 || err != nil {
 		t.Fatalf("%+v, %v", result, err)
@@ -162,7 +168,7 @@ func TestADatabaseInUseIsLeftAlone(t *testing.T) {
 func TestAMigratedDatabaseIsEmptyEnough(t *testing.T) {
 	shop := testenv.Real(t)
 	shop.MustRun("migrate")
-	mustMatch(t, shop.MustRun(small(append(on(shop), "--abandon=0")...)...), `Audit +ok`)
+	mustMatch(t, shop.MustRun(small(on(shop)...)...), `Audit +ok`)
 }
 
 func TestTheNodesRefusalIsShown(t *testing.T) {

@@ -74,7 +74,8 @@ func newReport(config Config, s *playedSale) *report {
 		stores = fmt.Sprintf("MySQL and Redis (%s)", config.Stores.RedisMode)
 	}
 	if i := slices.IndexFunc(s.stock, func(level stockLevel) bool { return level.units == 0 }); i >= 0 {
-		soldOut = fmt.Sprintf("after %.2f s", s.stock[i].at.Seconds())
+		seconds := s.stock[i].at.Seconds()
+		soldOut = fmt.Sprintf("after %.2f s, at %.0f units a second", seconds, float64(s.Units)/seconds)
 	}
 	r.Facts = []fact{
 		{"Shop", fmt.Sprintf("one node, %s, sharing %d cores with the buyers", stores, runtime.GOMAXPROCS(0))},

@@ -16,7 +16,7 @@ import (
 // longRehearsal returns while the rehearsal waits an hour for its holds, with the process id of its node.
 func longRehearsal(t *testing.T) (rehearsal *testenv.Node, node int, temp string) {
 	temp = t.TempDir()
-	args := small("--abandon=100", "--hold=1h", "--report", filepath.Join(temp, "report.html"))
+	args := small("--abandon=100", "--report", filepath.Join(temp, "report.html"))
 	rehearsal = testenv.Embedded(t, testenv.Env("TMPDIR", temp)).Start(testenv.Args(args...), testenv.NoWait())
 	testenv.Eventually(t, testenv.Patience, func() error {
 		if log := rehearsal.Log(); !strings.Contains(log, "Waiting for") {
