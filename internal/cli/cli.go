@@ -27,6 +27,13 @@ type commands struct {
 	Rehearse rehearseCommand `cmd:"" help:"Play a sale on a scratch shop, and report how it went."`
 }
 
+func grammar() []kong.Option {
+	return []kong.Option{
+		kong.Name("flashsale"), kong.Description("Sell limited stock to a crowd, over GraphQL."),
+		kong.DefaultEnvars("FLASHSALE"), kong.Vars{"version": version(), "ops_addr": defaultOpsAddr},
+	}
+}
+
 // Main runs the command in os.Args, and exits.
 func Main() {
 	// Compose files and unit files often set a variable to nothing, and mean its default.
@@ -36,8 +43,7 @@ func Main() {
 		}
 	}
 	var cli commands
-	command := kong.Parse(&cli, kong.Name("flashsale"), kong.Description("Sell limited stock to a crowd, over GraphQL."),
-		kong.DefaultEnvars("FLASHSALE"), kong.Vars{"version": version(), "ops_addr": defaultOpsAddr})
+	command := kong.Parse(&cli, grammar()...)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
