@@ -31,8 +31,19 @@ func (n *node) loadDemo(ctx context.Context) error {
 	vinyl := sku("demo-4-vinyl", "Signed vinyl", "Goes on sale a week after the first start.", "34.99", 50)
 	vinyl.StartsAt = sale.Given(sale.InstantOf(n.Monitor.Now().Time().Add(7 * 24 * time.Hour).Truncate(time.Hour)))
 	poster := sku("demo-5-poster", "Numbered poster", "Sold out. Raise its total to restock it.", "19.99", 0)
+	medium := sku("demo-6-jacket-m", "Rain jacket, M", "One jacket for each buyer, whichever the size.", "89.00", 20)
+	large := sku("demo-7-jacket-l", "Rain jacket, L", "One jacket for each buyer, whichever the size.", "89.00", 20)
+	drop := sale.CampaignEdit{
+		ID: "demo-drop", Name: sale.Given("Jacket drop"), PerBuyerLimit: sale.Given(1),
+		// Soon enough to wait for, and late enough to see the countdown.
+		WaitingRoom: sale.Given(sale.WaitingRoom{OpensAt: n.Monitor.Now().Add(time.Minute), AdmitPerSecond: 1, AdmissionSeconds: 300}),
+	}
+	medium.CampaignID, large.CampaignID = sale.Given(drop.ID), sale.Given(drop.ID)
 
-	_, problems, err := n.catalog.Upsert(ctx, []sale.SkuEdit{sticker, sneaker, ticket, vinyl, poster})
+	_, problems, err := n.catalog.UpsertCampaign(ctx, drop)
+	if err == nil && len(problems) == 0 {
+		_, problems, err = n.catalog.Upsert(ctx, []sale.SkuEdit{sticker, sneaker, ticket, vinyl, poster, medium, large})
+	}
 	if len(problems) > 0 {
 		err = problems[0]
 	}

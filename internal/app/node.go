@@ -79,6 +79,7 @@ func Serve(ctx context.Context, config Config) error {
 			Figures: orders.NewFigures(n.orders), Queues: waitingroom.NewLengths(n.Monitor.Link, n.Monitor),
 		},
 		Tokens: config.Tokens, Origins: config.Origins, MaxSubscriptions: config.MaxSubscriptions, Degraded: n.degraded,
+		DemoShop: config.Stores.Embedded(),
 	})
 	failed := make(chan error, 1)
 	config.Ready(config.Demo && n.catalog.Exists(DemoSkuID))

@@ -82,7 +82,15 @@ func (serveCommand) Run(ctx context.Context, s *settings) error {
 func greet(base string, tokens *auth.Tokens, demo bool) {
 	buyer, _ := tokens.Issue("demo-buyer", nil, linkLifetime) // Only a bad subject fails.
 	staff, _ := tokens.Issue("admin", []string{auth.ScopeAdmin}, linkLifetime)
-	fmt.Printf("\nThe API is at %[1]s/graphql\n\nPlayground, as a buyer:\n  %[1]s/playground#token=%[2]s\n\nPlayground, as staff:\n  %[1]s/playground#token=%[3]s\n\n", base, buyer, staff)
+	fmt.Printf("\nThe API is at %s/graphql\n\n", base)
+	for _, link := range []struct{ title, path, token string }{
+		{"Demo shop", "/", buyer},
+		{"Console", "/console", staff},
+		{"Playground, as a buyer", "/playground", buyer},
+		{"Playground, as staff", "/playground", staff},
+	} {
+		fmt.Printf("%s:\n  %s%s#token=%s\n\n", link.title, base, link.path, link.token)
+	}
 	if demo {
 		fmt.Printf("Place an order (the same key gives the same order):\n"+
 			`  curl %s/graphql -H 'Content-Type: application/json' -H 'Authorization: Bearer %s' `+

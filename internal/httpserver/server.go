@@ -36,6 +36,8 @@ type Config struct {
 	// Origins is the other sites whose pages may use the API.
 	Origins          Origins
 	MaxSubscriptions int
+	// DemoShop serves the demo shop at /.
+	DemoShop bool
 	// Degraded describes each thing that is wrong, by its name.
 	Degraded func() map[string]string
 }
@@ -63,10 +65,7 @@ func New(config Config) *Server {
 	router.Handle("/graphql", config.Origins.withCORS(http.HandlerFunc(s.serveGraphQL)))
 	router.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	router.HandleFunc("/readyz", s.serveReady)
-	playground := web.Playground()
-	router.Handle("/playground", playground)
-	router.Handle("/playground/*", playground)
-	router.Handle("/", http.RedirectHandler("/playground", http.StatusFound))
+	router.Handle("/*", web.Pages(config.DemoShop))
 
 	s.http = &http.Server{
 		Handler: router, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),

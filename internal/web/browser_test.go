@@ -53,14 +53,13 @@ func findProgram(t *testing.T, names ...string) string {
 func startBrowser(t *testing.T) context.Context {
 	t.Helper()
 	program := findProgram(t, "chromium", "chromium-browser", "google-chrome")
-	if _, err := os.Stat(filepath.Join(npmPackages, "graphiql")); err != nil {
-		missing(t, "the packages that `npm ci --prefix .ci` installs")
-	}
-
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
 		chromedp.ExecPath(program),
 		chromedp.WindowSize(1400, 900),
 		chromedp.DisableGPU,
+		// The pages show numbers and times in the reader's own manner. This zone is never UTC, and has no summer time.
+		chromedp.Flag("lang", "en-US"),
+		chromedp.Env("TZ=Asia/Kolkata", "LANGUAGE=en_US"),
 		// Chromium will not start as root with its sandbox on.
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("disable-component-update", true),

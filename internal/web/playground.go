@@ -1,16 +1,12 @@
-// Package web serves the pages that people open in a browser.
 package web
 
 import (
 	"crypto/rand"
-	"embed"
+	_ "embed"
 	"html/template"
 	"net/http"
 	"strings"
 )
-
-//go:embed playground/*.js playground/*.css
-var playgroundFiles embed.FS
 
 //go:embed playground/index.html
 var playgroundHTML string
@@ -35,23 +31,7 @@ var (
 	graphiqlStyle = cdnFile{"https://cdn.jsdelivr.net/npm/graphiql@4.1.2/graphiql.min.css", "sha256-MEh+B2NdMSpj9kexQNN3QKc8UzMrCXW/Sx/phcpuyIU="}
 )
 
-// Playground serves GraphiQL for the API at /graphql on the same origin.
-// Mount it at /playground and below, without stripping the path.
-func Playground() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /playground", servePlaygroundPage)
-	mux.HandleFunc("GET /playground/{$}", servePlaygroundPage)
-	mux.Handle("GET /playground/{file}", http.FileServerFS(playgroundFiles))
-
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// The file names carry no version, and an old script must not meet a new page.
-		w.Header().Set("Cache-Control", "no-cache")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Referrer-Policy", "no-referrer")
-		mux.ServeHTTP(w, r)
-	})
-}
-
+// servePlaygroundPage serves GraphiQL for the API at /graphql on the same origin.
 func servePlaygroundPage(w http.ResponseWriter, r *http.Request) {
 	nonce := rand.Text()
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")

@@ -7,7 +7,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,27 +32,8 @@ func get(target string, edit func(*http.Request)) *httptest.ResponseRecorder {
 		edit(request)
 	}
 	response := httptest.NewRecorder()
-	web.Playground().ServeHTTP(response, request)
+	web.Pages(true).ServeHTTP(response, request)
 	return response
-}
-
-func TestRoutes(t *testing.T) {
-	for target, contentType := range map[string]string{
-		"/playground":                "text/html",
-		"/playground/":               "text/html",
-		"/playground/playground.js":  "javascript",
-		"/playground/playground.css": "text/css",
-	} {
-		response := get(target, nil)
-		if got := response.Header().Get("Content-Type"); response.Code != http.StatusOK || !strings.Contains(got, contentType) {
-			t.Errorf("%s: %d, %s; want 200, %s", target, response.Code, got, contentType)
-		}
-	}
-	for _, target := range []string{"/playground/nothing.js", "/playground/a/playground.js"} {
-		if code := get(target, nil).Code; code != http.StatusNotFound {
-			t.Errorf("%s: %d, want 404", target, code)
-		}
-	}
 }
 
 func TestPolicyAllowsOnlyNamedFiles(t *testing.T) {
@@ -87,6 +70,9 @@ type site struct {
 
 func startSite(t *testing.T) site {
 	t.Helper()
+	if _, err := os.Stat(filepath.Join(npmPackages, "graphiql")); err != nil {
+		missing(t, "the packages that `npm ci --prefix .ci` installs")
+	}
 	s := site{browser: startBrowser(t), shop: testenv.Embedded(t, testenv.NoSecret())}
 	s.node = s.shop.Start()
 	s.playground = s.node.URL + "/playground"
@@ -114,6 +100,7 @@ func TestInBrowser(t *testing.T) {
 	t.Run("printed links", s.testPrintedLinks)
 	t.Run("buyer examples", s.testBuyerExamples)
 	t.Run("staff example", s.testStaffExample)
+	t.Run("campaign and stock examples", s.testCampaignExamples)
 	t.Run("subscription", s.testSubscription)
 	t.Run("no token", s.testNoToken)
 	t.Run("reload", s.testReload)
@@ -137,16 +124,39 @@ func (w *window) awaitCaller(label string) {
 
 func (s site) testPrintedLinks(t *testing.T) {
 	var links []string
-	pattern := regexp.MustCompile(regexp.QuoteMeta(s.link("")) + `\S+`)
+	pattern := regexp.MustCompile(regexp.QuoteMeta(s.node.URL) + `\S*#token=\S+`)
 	testenv.Eventually(t, patience, func() error {
-		printed := s.node.Stdout() + s.node.Log()
-		if links = pattern.FindAllString(printed, -1); len(links) != 2 {
-			return fmt.Errorf("want a link for a buyer and one for staff in:\n%s", printed)
+		if links = pattern.FindAllString(s.node.Stdout(), -1); len(links) != 4 {
+			return fmt.Errorf("want links to the shop, the console and twice the playground in:\n%s", s.node.Stdout())
 		}
 		return nil
 	})
-	s.open(t, links[0]).runExample("PlaceOrder")
-	s.open(t, links[1]).awaitCaller("Staff")
+	w := newWindow(t, s.browser, offlineCDN)
+	w.visit(links[0])
+	w.buy("demo-1-sticker")
+	w.awaitText(product("demo-1-sticker"), "Confirmed: 1 for $2.50")
+	w.awaitText(item("#shelves", "demo-drop"), "Waiting room")
+	w.inspect("shop-first-run")
+	w.visit(links[1])
+	w.awaitText("#orders", "demo-buyer")
+	w.awaitText("#campaigns", "Jacket drop")
+	w.inspect("console-first-run")
+
+	s.open(t, links[2]).runExample("PlaceOrder")
+	s.open(t, links[3]).awaitCaller("Staff")
+}
+
+func (s site) testCampaignExamples(t *testing.T) {
+	if r := s.open(t, s.link(s.buyerToken(t, "queuer"))).runExample("JoinQueue"); !strings.Contains(r.text, `"pollAfterSeconds"`) {
+		t.Errorf("joining: %s", r)
+	}
+	w := s.open(t, s.link(s.staffToken))
+	if r := w.runExample("EditCampaign"); !strings.Contains(r.text, `"free": 40`) {
+		t.Errorf("editing: %s", r)
+	}
+	if r := w.runExample("WatchStock"); !strings.Contains(r.text, "ON_SALE") {
+		t.Errorf("watching: %s", r)
+	}
 }
 
 func (s site) testBuyerExamples(t *testing.T) {

@@ -1,10 +1,10 @@
 // Sets up GraphiQL. React, ReactDOM and GraphiQL are globals from the CDN's files.
 
+import { claimsOf, forgetAll, recall, remember } from "../common/session.js";
 import { cancelOrder, editorJSON, examples } from "./examples.js";
-import { forgetAll, recall, remember } from "./session.js";
 
 /** @import { Tab } from "./examples.js" */
-/** @import { Login } from "./session.js" */
+/** @import { Login } from "../common/session.js" */
 
 // Tabs that GraphiQL restored would replace the examples, and bring back an old
 // idempotency key. It keeps only its history and settings; ownTabs does the rest.
@@ -82,14 +82,10 @@ function CancelOrderFiller() {
 function describeCaller(headers, badLink) {
   const token = /Bearer ([\w.-]+)/.exec(headers)?.[1];
   if (!token) return badLink ? "The link's token is malformed" : "No token";
-  try {
-    const payload = (token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/");
-    const claims = JSON.parse(new TextDecoder().decode(Uint8Array.from(atob(payload), (c) => c.charCodeAt(0))));
-    if (claims.exp * 1000 < Date.now()) return "The token has expired";
-    return /\bflashsale:/.test(claims.scope ?? "") ? "Staff" : `Buyer ${claims.sub}`;
-  } catch {
-    return "The token is malformed";
-  }
+  const claims = claimsOf(token);
+  if (!claims) return "The token is malformed";
+  if (Number(claims.exp) * 1000 < Date.now()) return "The token has expired";
+  return /\bflashsale:/.test(claims.scope) ? "Staff" : `Buyer ${claims.sub}`;
 }
 
 /** @param {{badLink: boolean}} props */

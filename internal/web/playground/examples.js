@@ -1,3 +1,5 @@
+import { newKey } from "../common/session.js";
+
 /** @typedef {{query: string, variables: string}} Tab */
 
 // GraphiQL does not wrap lines, and on a laptop its editor shows about 50 columns.
@@ -111,14 +113,50 @@ mutation CreateOrRestock {
 }
 `;
 
+const watchStock = `# Run this and stay on this tab. Then buy a
+# sticker in the demo shop, or run PlaceOrder in
+# a second window. It needs no token.
+subscription WatchStock {
+  skuUpdated(ids: ["demo-1-sticker"]) {
+    id
+    stock
+    status
+  }
+}
+`;
+
+const joinQueue = `# Needs the buyer link. Joining again keeps your
+# place, so run it until you are admitted. Then
+# you can order the campaign's SKUs.
+mutation JoinQueue {
+  joinQueue(campaignId: "demo-drop") {
+    ticket { admitted ahead pollAfterSeconds }
+    errors { code message }
+  }
+}
+`;
+
+const editCampaign = `# Needs the staff link. Set paused to true to
+# stop all the campaign's SKUs and its queue.
+mutation EditCampaign {
+  upsertCampaign(
+    input: { id: "demo-drop", paused: false }
+  ) {
+    campaign {
+      paused
+      waitingRoom { opensAt admitPerSecond }
+      queue { waiting admitted }
+      units { paid held free }
+      skus { nodes { id stock status } }
+    }
+    errors { code message field }
+  }
+}
+`;
+
 /** @param {Record<string, string>} values */
 export function editorJSON(values) {
   return JSON.stringify(values, null, 2);
-}
-
-// crypto.randomUUID is missing on plain HTTP, unless the host is loopback.
-function newKey() {
-  return Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
 /** @type {Tab[]} */
@@ -128,5 +166,8 @@ export const examples = [
   { query: myOrders, variables: "" },
   { query: watchMyOrders, variables: "" },
   { query: cancelOrder, variables: editorJSON({ id: "run PlaceOrder first" }) },
+  { query: watchStock, variables: "" },
+  { query: joinQueue, variables: "" },
   { query: createOrRestock, variables: "" },
+  { query: editCampaign, variables: "" },
 ];

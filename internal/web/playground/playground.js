@@ -1,8 +1,8 @@
 // Loads GraphiQL, or says why it cannot. The CDN's files are added from here: as
 // tags in the page, a CDN that hangs would leave it blank, with the token in view.
 
+import { takeToken } from "../common/session.js";
 import { mountEditor } from "./editor.js";
-import { takeToken, tokenInLink } from "./session.js";
 
 /** @typedef {{url: string, integrity: string}} CDNFile */
 
@@ -11,7 +11,7 @@ const patienceMs = 6000;
 /** @type {{scripts: CDNFile[], style: CDNFile, styleNonce: string}} */
 const config = JSON.parse(element("config").textContent ?? "");
 const endpoint = new URL("/graphql", location.origin);
-const login = takeToken();
+const login = takeToken("playground");
 
 /** @param {string} id */
 function element(id) {
@@ -86,12 +86,6 @@ function showFallback(reason) {
   element("token-note").textContent = tokenNote();
   show("fallback");
 }
-
-// A link that differs only in its fragment does not load the page anew. Reloading
-// gives every tab the new token, and ends a subscription that has the old one.
-addEventListener("hashchange", () => {
-  if (tokenInLink() !== null) location.reload();
-});
 
 show("loading");
 const slow = setTimeout(
