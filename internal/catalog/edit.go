@@ -30,15 +30,23 @@ func (c *Catalog) edit(ctx context.Context, work func(context.Context, *store.Tx
 	case <-ctx.Done():
 		return nil, sale.ErrUnavailable
 	}
-	for attempt := 1; ; attempt++ {
+	return untilSettled(func() error {
 		sent := make(chan struct{})
 		err := c.hook.Commit(ctx, func(tx *store.Tx) (*outbox.Notice, error) { return work(ctx, tx) }, func() { close(sent) })
+		if err == nil {
+			<-sent
+		}
+		return err
+	})
+}
+
+// untilSettled runs a transaction until it commits, is refused or fails for good.
+func untilSettled(transaction func() error) ([]*sale.UserError, error) {
+	for attempt := 1; ; attempt++ {
+		err := transaction()
 		// Two edits that create one row have nothing to wait on; the loser runs again, as a change.
 		lostRace := errors.Is(err, store.ErrDuplicate) || errors.Is(err, store.ErrDeadlock)
 		switch problems, refused := errors.AsType[refusal](err); {
-		case err == nil:
-			<-sent
-			return nil, nil
 		case refused:
 			return problems, nil
 		case !lostRace:
