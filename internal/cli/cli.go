@@ -21,6 +21,8 @@ type commands struct {
 	Serve    serveCommand    `cmd:"" default:"withargs" help:"Migrate, then serve. This is the default."`
 	Migrate  migrateCommand  `cmd:"" help:"Bring the database's tables up to date."`
 	Token    tokenCommand    `cmd:"" help:"Print a token."`
+	Import   importCommand   `cmd:"" help:"Create or change SKUs from a CSV, TSV or XLSX sheet."`
+	Export   exportCommand   `cmd:"" help:"Print the orders as CSV."`
 	Audit    auditCommand    `cmd:"" help:"Check SQL and Redis for oversold or stranded stock."`
 	Webhooks webhooksCommand `cmd:"" help:"Count the undelivered webhooks, or send the given-up ones again."`
 	Resync   resyncCommand   `cmd:"" help:"Make every node rebuild its gates and caches from SQL."`
