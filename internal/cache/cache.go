@@ -4,6 +4,7 @@ package cache
 import (
 	"context"
 	cryptorand "crypto/rand"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -18,10 +19,10 @@ import (
 )
 
 const (
-	// callersAtOnce bounds the requests whose misses share a round trip.
-	callersAtOnce = 256
 	// patience is how long a reader waits for SQL when there is a last known value to give instead.
 	patience = 750 * time.Millisecond
+	// longestWait is how long it waits when there is none.
+	longestWait = 2 * time.Second
 )
 
 // Kind describes one kind of document.
@@ -46,6 +47,15 @@ type Want struct {
 	Version int64
 }
 
+// WantAny asks for documents at whatever version is current.
+func WantAny(ids []string) []Want {
+	wants := make([]Want, len(ids))
+	for i, id := range ids {
+		wants[i].ID = id
+	}
+	return wants
+}
+
 // Cache holds one kind of document. Each level is read by one batch at a time, and a batch first looks
 // at what the one before it brought. So a crowd that misses on one key costs one read.
 type Cache[V any] struct {
@@ -54,10 +64,10 @@ type Cache[V any] struct {
 	sqlUp func() bool
 	local local[V]
 
-	fromRedis, fromSQL *batch.Batcher[[]Want, map[string]*V]
-	process, redis     counters
-	fallbacks          atomic.Int64
-	refreshing         refreshing
+	fromRedis, fromSQL  *batch.Batcher[[]Want, map[string]*V]
+	process, redis, sql counters
+	fallbacks           atomic.Int64
+	refreshing          refreshing
 	// holder is this node's mark on a lease.
 	holder string
 }
@@ -76,9 +86,9 @@ func newCounters(level, kind string) counters {
 func New[V any](kind Kind[V], l *link.Link, sqlUp func() bool) *Cache[V] {
 	c := &Cache[V]{
 		kind: kind, link: l, sqlUp: sqlUp, local: newLocal(kind), holder: leasePrefix + cryptorand.Text(),
-		process: newCounters("process", kind.Name), redis: newCounters("redis", kind.Name),
+		process: newCounters("process", kind.Name), redis: newCounters("redis", kind.Name), sql: newCounters("sql", kind.Name),
 	}
-	c.fromRedis, c.fromSQL = c.level("redis", c.readRedis), c.level("sql", c.readSQL)
+	c.fromRedis, c.fromSQL = c.level("redis", c.readRedis), c.level("sql", c.readSQLUnderLease)
 	return c
 }
 
@@ -104,125 +114,107 @@ func (c *Cache[V]) peek(want Want, period *link.Period, now time.Duration) *V {
 func (c *Cache[V]) Get(ctx context.Context, wants []Want) ([]*V, error) {
 	docs := make([]*V, len(wants))
 	period, now := c.link.Period(), uptime()
-	missing := c.take(wants, docs, func(want Want) *V { return c.peek(want, period, now) })
+	var missing []Want
+	for i, want := range wants {
+		if docs[i] = c.peek(want, period, now); docs[i] == nil {
+			missing = append(missing, want)
+		}
+	}
 	c.process.hits.Add(float64(len(wants) - len(missing)))
 	if len(missing) == 0 {
 		return docs, nil
 	}
 	c.process.misses.Add(float64(len(missing)))
 
-	if missing = c.takeFromRedis(ctx, wants, docs, missing); len(missing) == 0 {
-		return docs, nil
-	}
-	lastKnown := slices.Clone(docs)
-	if len(c.take(wants, lastKnown, func(want Want) *V { return c.local.lastKnown(want.ID) })) > 0 {
-		return docs, c.takeFromSQL(ctx, wants, docs, missing)
-	}
-	loaded := make(chan error, 1)
-	go func() { loaded <- c.takeFromSQL(ctx, wants, docs, missing) }()
-	select {
-	case err := <-loaded:
-		if err == nil {
-			return docs, nil
+	found, missing := c.askRedis(ctx, missing)
+	loaded, err := c.askSQLOrRecall(ctx, missing)
+	for i, want := range wants {
+		if doc, asked := loaded[want.ID]; asked && docs[i] == nil {
+			docs[i] = doc
+		} else if docs[i] == nil {
+			docs[i] = found[want.ID]
 		}
-	case <-time.After(patience):
 	}
-	c.fallbacks.Add(1)
-	metrics.CacheLookups.WithLabelValues("process", c.kind.Name, "stale").Add(float64(len(missing)))
-	return lastKnown, nil
+	return docs, err
 }
 
 // Fallbacks counts the times that Get has given last known values. What was built while it rose must not be kept.
 func (c *Cache[V]) Fallbacks() int64 { return c.fallbacks.Load() }
 
-func (c *Cache[V]) takeFromRedis(ctx context.Context, wants []Want, docs []*V, missing []Want) []Want {
+// askRedis gives what Redis could vouch for, and the wants that are left.
+func (c *Cache[V]) askRedis(ctx context.Context, wants []Want) (found map[string]*V, missing []Want) {
 	// With SQL down, a copy that may be behind is still the last known value.
 	if c.link.InDoubt() && c.sqlUp() {
-		return missing
+		return nil, wants
 	}
-	found, _ := c.fromRedis.Do(ctx, missing) // An error is a miss.
-	return c.take(wants, docs, func(want Want) *V { return c.kind.atLeast(found[want.ID], want.Version) })
+	found, _ = c.fromRedis.Do(ctx, wants) // An error is a miss.
+	return found, slices.DeleteFunc(slices.Clone(wants), func(want Want) bool { return c.kind.answers(found, want) })
 }
 
-func (c *Cache[V]) takeFromSQL(ctx context.Context, wants []Want, docs []*V, missing []Want) error {
+func (c *Cache[V]) askSQL(ctx context.Context, wants []Want) (map[string]*V, error) {
 	if !c.sqlUp() {
-		return sale.ErrUnavailable
+		return nil, sale.ErrUnavailable
 	}
-	found, err := c.fromSQL.Do(ctx, missing)
-	c.take(wants, docs, func(want Want) *V { return found[want.ID] })
-	return err
+	return c.fromSQL.Do(ctx, wants)
 }
 
-// take fills the gaps in docs from a source, and gives the wants that are left.
-func (c *Cache[V]) take(wants []Want, docs []*V, source func(Want) *V) (missing []Want) {
-	for i, want := range wants {
-		if docs[i] == nil {
-			if docs[i] = source(want); docs[i] == nil {
-				missing = append(missing, want)
-			}
-		}
+// askSQLOrRecall stops waiting for a slow query, which goes on and fills the caches for the next reader.
+func (c *Cache[V]) askSQLOrRecall(ctx context.Context, wants []Want) (map[string]*V, error) {
+	if len(wants) == 0 {
+		return nil, nil
 	}
-	return missing
-}
-
-// level batches the reads of one store. read is given the period from before it began, which its values must not outlive.
-func (c *Cache[V]) level(name string, read func(ids []string, versions map[string]int64, period *link.Period, into map[string]*V) error) *batch.Batcher[[]Want, map[string]*V] {
-	timer := metrics.CacheLoad.WithLabelValues(name, c.kind.Name)
-	return batch.New(callersAtOnce, func(calls [][]Want) ([]map[string]*V, error) {
-		period, began := c.link.Period(), uptime()
-		versions := map[string]int64{}
-		for _, wants := range calls {
-			for _, want := range wants {
-				versions[want.ID] = max(versions[want.ID], want.Version)
-			}
-		}
-		found := make(map[string]*V, len(versions))
-		var ids []string
-		for id, version := range versions {
-			if doc, aging := c.local.fresh(Want{id, version}, period, began); doc != nil && !aging {
-				found[id] = doc
-			} else {
-				ids = append(ids, id)
-			}
-		}
+	lastKnown, wait := c.local.lastKnown(wants), patience
+	if lastKnown == nil {
+		wait = longestWait
+	}
+	var found map[string]*V
+	done := make(chan error, 1)
+	go func() {
 		var err error
-		if len(ids) > 0 {
-			err = read(ids, versions, period, found)
-			timer.Observe((uptime() - began).Seconds())
+		found, err = c.askSQL(ctx, wants)
+		done <- err
+	}()
+	err := sale.ErrUnavailable
+	select {
+	case err = <-done:
+		if err == nil {
+			return found, nil
 		}
-		return slices.Repeat([]map[string]*V{found}, len(calls)), err
-	})
+	case <-time.After(wait):
+	}
+	if lastKnown == nil {
+		return nil, err
+	}
+	c.fallbacks.Add(1)
+	metrics.CacheLookups.WithLabelValues("process", c.kind.Name, "stale").Add(float64(len(wants)))
+	return lastKnown, nil
 }
 
-func (c *Cache[V]) readSQL(ids []string, versions map[string]int64, period *link.Period, into map[string]*V) error {
-	if ids = c.awaitOthers(ids, versions, period, into); len(ids) == 0 {
-		return nil
-	}
-	began := uptime()
-	docs, err := c.kind.Load(context.Background(), ids)
-	if err != nil {
-		metrics.CacheLookups.WithLabelValues("sql", c.kind.Name, "error").Add(float64(len(ids)))
-		return err
-	}
-	var current []*V
-	for _, id := range ids {
-		doc := docs[id]
-		if into[id] = doc; doc != nil && c.local.fill(doc, period, began) {
-			current = append(current, doc)
-		}
-	}
-	if period == c.link.Period() {
-		_ = c.link.Run(c.put(current, period)...) // The link notes a failure, and the read has its answer.
-	}
-	return nil
-}
-
-// Replace puts a newly committed version in the place of the process's copy, if it has one.
+// Replace puts a newly committed version in the place of the process's copy.
 // The caller raises the document's floor first, which stops the fills that are under way.
-func (c *Cache[V]) Replace(doc *V) { c.local.replace(doc) }
+func (c *Cache[V]) Replace(doc *V) { c.local.replace(doc, c.link.Period()) }
 
 // Share is the calls that put newly committed versions in Redis.
-func (c *Cache[V]) Share(docs []*V) []*link.Call { return c.put(docs, c.link.Period()) }
+func (c *Cache[V]) Share(docs []*V) []*link.Call {
+	values := make(map[string]value, len(docs))
+	for _, doc := range docs {
+		c.kind.addValue(values, doc)
+	}
+	return c.put(slices.Collect(maps.Keys(values)), values, c.link.Period())
+}
+
+// answers reports whether a store has given the version that is wanted, or has said that there is no such document.
+func (k Kind[V]) answers(found map[string]*V, want Want) bool {
+	doc, known := found[want.ID]
+	return known && (doc == nil || k.version(doc) >= want.Version)
+}
+
+func (k Kind[V]) floor(id string) int64 {
+	if k.Floor == nil {
+		return 0
+	}
+	return k.Floor(id)
+}
 
 func (k Kind[V]) atLeast(doc *V, version int64) *V {
 	if doc == nil || k.version(doc) < version {

@@ -128,7 +128,7 @@ func TestASlowReadCannotBringBackAnOldVersion(t *testing.T) {
 					t.Error(err)
 				}
 			}
-			s.expect(t, c, Want{ID: "a"}, 9, 1)
+			s.expect(t, c, Want{ID: "a"}, map[bool]int64{true: 10, false: 9}[heard], 1)
 
 			s.expect(t, s.newCache(), Want{ID: "a"}, 10, 1)
 			if heard {
@@ -158,8 +158,8 @@ func TestACorruptValueIsDeleted(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, err := s.newCache().Get(t.Context(), []Want{{ID: "unknown"}})
-	if left := s.link.Client().Exists(t.Context(), key).Val(); err != nil || got[0] != nil || left != 0 {
-		t.Errorf("got %v, %v, and %d keys are left", got, err, left)
+	if left := s.link.Client().Get(t.Context(), key).Val(); err != nil || got[0] != nil || left != "0"+absent {
+		t.Errorf("got %v, %v, and Redis holds %q", got, err, left)
 	}
 }
 
@@ -184,7 +184,7 @@ func TestACopyNeverGoesBack(t *testing.T) {
 		copies.fill(&doc{"a", newest}, period, now)
 		for _, version := range rapid.SliceOf(rapid.Int64Range(1, 9)).Draw(t, "versions") {
 			if rapid.Bool().Draw(t, "by news") {
-				copies.replace(&doc{"a", version})
+				copies.replace(&doc{"a", version}, period)
 			} else {
 				copies.fill(&doc{"a", version}, period, now)
 			}

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	leasePrefix = "0 "
+	leasePrefix = "0 lease "
 	// leaseLife bounds the wait for a node that has died in mid-load.
 	leaseLife = 100 * time.Millisecond
 	leasePoll = 5 * time.Millisecond
@@ -23,14 +23,14 @@ var (
 
 // awaitOthers takes the lease on the documents that are about to be read from SQL. If other nodes
 // are already loading all of them, it waits for their result instead. It gives the ids that are still to be read.
-func (c *Cache[V]) awaitOthers(ids []string, versions map[string]int64, period *link.Period, into map[string]*V) []string {
+func (c *Cache[V]) awaitOthers(ids []string, r reading[V]) []string {
 	if c.link.InDoubt() {
 		return ids
 	}
 	var calls []*link.Call
 	leased := 0
 	for _, group := range c.link.Slots(ids, keysAtOnce) {
-		call := leaseScript.Call(c.keys(group, period), c.holder, leaseLife.Milliseconds())
+		call := leaseScript.Call(c.keys(group, r.period), c.holder, leaseLife.Milliseconds())
 		call.Then = func(reply any) {
 			others, _ := reply.(int64)
 			leased += int(others)
@@ -43,10 +43,10 @@ func (c *Cache[V]) awaitOthers(ids []string, versions map[string]int64, period *
 	}
 	for deadline := uptime() + leaseLife; len(ids) > 0 && uptime() < deadline; {
 		time.Sleep(leasePoll)
-		if c.readRedis(ids, versions, period, into) != nil {
+		if c.readRedis(ids, r) != nil {
 			break
 		}
-		ids = slices.DeleteFunc(ids, func(id string) bool { return c.kind.atLeast(into[id], versions[id]) != nil })
+		ids = slices.DeleteFunc(ids, func(id string) bool { return c.kind.answers(r.found, Want{id, r.least[id]}) })
 	}
 	return ids
 }

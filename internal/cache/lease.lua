@@ -6,7 +6,7 @@ local others = 0
 for i, value in ipairs(redis.call('MGET', unpack(KEYS))) do
   if not value then
     redis.call('SET', KEYS[i], ARGV[1], 'PX', ARGV[2])
-  elseif value ~= ARGV[1] and string.sub(value, 1, 2) == '0 ' then
+  elseif value ~= ARGV[1] and string.sub(value, 1, 8) == '0 lease ' then
     others = others + 1
   end
 end

@@ -46,38 +46,57 @@ func (l local[V]) fresh(want Want, period *link.Period, now time.Duration) (doc 
 	return l.kind.atLeast(e.doc, want.Version), now > e.aging
 }
 
-func (l local[V]) lastKnown(id string) *V {
-	e, _ := l.entries.GetIfPresent(id)
-	return e.doc
+// lastKnown gives a copy of every document, however old, or else nil.
+func (l local[V]) lastKnown(wants []Want) map[string]*V {
+	docs := make(map[string]*V, len(wants))
+	for _, want := range wants {
+		e, found := l.entries.GetIfPresent(want.ID)
+		if !found {
+			return nil
+		}
+		docs[want.ID] = e.doc
+	}
+	return docs
 }
 
-// fill stores a document whose read began at the given time and in the given period.
-// It reports false, and stores nothing, if the document is known to be outdated.
-func (l local[V]) fill(doc *V, period *link.Period, began time.Duration) (current bool) {
+// fill stores a document whose read began at the given time and in the given period, and gives the copy that is now
+// current. If news has overtaken the read, that is the news's: a SKU that sells faster than it can be read would
+// otherwise never be cached. It gives nil, and stores nothing, if all that it has is known to be outdated.
+func (l local[V]) fill(doc *V, period *link.Period, began time.Duration) (current *V) {
 	id, version := l.kind.Identify(doc)
 	lifetime := deafLifetime
 	if period.Up {
 		lifetime = l.kind.lifetime()
 	}
 	l.entries.Compute(id, func(old entry[V], found bool) (entry[V], otter.ComputeOp) {
-		// The floor is read under the key's lock: either it has been raised, or replace will find this entry.
 		// Versions compare only within an epoch, since a restored database counts them again.
-		if (l.kind.Floor != nil && version < l.kind.Floor(id)) || (found && old.period.Epoch >= period.Epoch && version < l.kind.version(old.doc)) {
+		if found && old.period.Epoch > period.Epoch {
 			return old, otter.CancelOp
 		}
-		current = true
-		return entry[V]{doc, period, began + lifetime*4/5, began + lifetime}, otter.WriteOp
+		// The floor is read under the key's lock: either it has been raised, or replace will find this entry.
+		newest, floor := doc, l.kind.floor(id)
+		// An expired copy has no say of its own, or a count that someone has set back would never be taken in.
+		if found && old.period.Epoch == period.Epoch && version < l.kind.version(old.doc) && (version < floor || began <= old.expires) {
+			newest = old.doc
+		}
+		if current = l.kind.atLeast(newest, floor); current == nil {
+			return old, otter.CancelOp
+		}
+		return entry[V]{current, period, began + lifetime*4/5, began + lifetime}, otter.WriteOp
 	})
 	return current
 }
 
-// replace keeps the entry's period and expiry. News can be late, so it does not prove a copy current; only a read does.
-func (l local[V]) replace(doc *V) {
+// replace keeps the entry's period and expiry, and makes a new entry expired. News can be late, so it does not prove a copy current; only a read does.
+func (l local[V]) replace(doc *V, period *link.Period) {
 	id, version := l.kind.Identify(doc)
 	l.entries.Compute(id, func(old entry[V], found bool) (entry[V], otter.ComputeOp) {
-		if !found || version <= l.kind.version(old.doc) {
-			return old, otter.CancelOp
+		switch {
+		case !found || old.period.Epoch < period.Epoch:
+			return entry[V]{doc: doc, period: period}, otter.WriteOp
+		case version > l.kind.version(old.doc):
+			return entry[V]{doc, old.period, old.aging, old.expires}, otter.WriteOp
 		}
-		return entry[V]{doc, old.period, old.aging, old.expires}, otter.WriteOp
+		return old, otter.CancelOp
 	})
 }

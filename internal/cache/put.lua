@@ -1,6 +1,6 @@
 -- Stores documents, but never over a later version: a slow reader cannot bring back an old value.
 -- KEYS: the documents' keys
--- ARGV: for each key its value, 'version document', and its time to live (ms)
+-- ARGV: for each key its value, 'version document' or 'version absent', and its time to live (ms)
 -- Returns 1.
 local stored = redis.call('MGET', unpack(KEYS))
 for i, key in ipairs(KEYS) do

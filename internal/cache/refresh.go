@@ -2,8 +2,13 @@ package cache
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 )
+
+// mostRefreshing bounds the queue. A copy that finds it full is queued by a later reader.
+const mostRefreshing = 10 * keysAtOnce
 
 // refreshing is the aging copies that have been read, and wait to be loaded again.
 type refreshing struct {
@@ -20,7 +25,7 @@ func (c *Cache[V]) refreshSoon(id string) {
 	if r.ids == nil {
 		r.ids = map[string]struct{}{}
 	}
-	if len(r.ids) < keysAtOnce {
+	if len(r.ids) < mostRefreshing {
 		r.ids[id] = struct{}{}
 	}
 	if !r.running {
@@ -38,14 +43,9 @@ func (c *Cache[V]) refresh() {
 		if len(ids) == 0 {
 			return
 		}
-		var wants []Want
-		for id := range ids {
-			wants = append(wants, Want{ID: id})
-		}
-		docs := make([]*V, len(wants))
-		if missing := c.takeFromRedis(context.Background(), wants, docs, wants); len(missing) > 0 {
+		if _, missing := c.askRedis(context.Background(), WantAny(slices.Collect(maps.Keys(ids)))); len(missing) > 0 {
 			// After a failure the copies expire in their time, and their readers try for themselves.
-			_ = c.takeFromSQL(context.Background(), wants, docs, missing)
+			_, _ = c.askSQL(context.Background(), missing)
 		}
 	}
 }
