@@ -11,9 +11,16 @@ import (
 	"flashsale/internal/gate"
 	"flashsale/internal/link"
 	"flashsale/internal/memo"
+	"flashsale/internal/metrics"
 	"flashsale/internal/outbox"
 	"flashsale/internal/sale"
 	"flashsale/internal/store"
+)
+
+var (
+	knownIDs   = metrics.CacheLookups.WithLabelValues("index", "sku", "hit")
+	unknownIDs = metrics.CacheLookups.WithLabelValues("index", "sku", "miss")
+	pageLoad   = metrics.CacheLoad.WithLabelValues("index", "page")
 )
 
 // Catalog is a node's view of the SKUs.
@@ -36,9 +43,7 @@ type Catalog struct {
 	editors chan struct{}
 	synced  syncState
 	warming warming
-	// sweepBlocked is set after a sweep has timed out on a lock.
-	sweepBlocked bool
-	feeds        feeds
+	feeds   feeds
 }
 
 // New makes a catalog that hears of every commit. It is empty until the first Sync.
@@ -55,6 +60,7 @@ func New(s *store.Store, monitor *deployment.Monitor, gates *gate.Gates, hook *o
 		Size:     func(d *sale.Description) int { return len(d.SkuID) + len(d.Text) },
 		Identify: func(d *sale.Description) (string, int64) { return d.SkuID, d.Version },
 	}, monitor.Link, monitor.SQLUp)
+	metrics.CacheBytes("index", c.index.bytes)
 	c.newCampaigns = batch.NewKeyed(500, c.loadCampaigns)
 	monitor.Bus.OnChange(c.apply)
 	hook.Invalidate = c.invalidate
@@ -107,7 +113,14 @@ func (c *Catalog) invalidate(change sale.Change) []*link.Call {
 }
 
 // Exists reports whether this node has heard of a SKU. It reads no store, so made-up ids cost nothing.
-func (c *Catalog) Exists(id string) bool { return c.index.floor(id) > 0 }
+func (c *Catalog) Exists(id string) bool {
+	if c.index.floor(id) == 0 {
+		unknownIDs.Inc()
+		return false
+	}
+	knownIDs.Inc()
+	return true
+}
 
 // Want asks for a SKU as of some version or later.
 func (c *Catalog) Want(id string, version int64) cache.Want {

@@ -12,6 +12,9 @@ import (
 	"flashsale/internal/sale"
 )
 
+// visitedAtOnce bounds how long a search holds the lock, which every commit needs.
+const visitedAtOnce = 4096
+
 // index has an entry for every SKU. It answers lists, filters and whether an id exists without asking a store.
 type index struct {
 	mu     sync.RWMutex
@@ -181,19 +184,41 @@ func (x *index) forgetBefore(epoch int64) {
 
 // after visits the entries that follow an id, in order, until visit returns false. An empty campaignID means the whole catalog.
 func (x *index) after(campaignID, id string, visit func(*entry) bool) {
+	for more := true; more; {
+		id, more = x.step(campaignID, id, visit)
+	}
+}
+
+func (x *index) step(campaignID, id string, visit func(*entry) bool) (last string, more bool) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	entries := x.sorted
 	if g := x.campaigns[campaignID]; g != nil {
 		entries = g.members
 	} else if campaignID != "" {
-		return
+		return "", false
 	}
-	for _, e := range entries[firstAfter(entries, id):] {
+	entries = entries[firstAfter(entries, id):]
+	for _, e := range entries[:min(len(entries), visitedAtOnce)] {
 		if !visit(e) {
-			return
+			return "", false
 		}
 	}
+	if len(entries) <= visitedAtOnce {
+		return "", false
+	}
+	return entries[visitedAtOnce-1].id, true
+}
+
+// bytes estimates the index's size.
+func (x *index) bytes() uint64 {
+	const perEntry = 180
+	var size int
+	x.after("", "", func(e *entry) bool {
+		size += perEntry + len(e.id) + len(e.name) + len(e.foldedName)
+		return true
+	})
+	return uint64(size)
 }
 
 // among visits the entries of those of the ids that have one, until visit returns false.

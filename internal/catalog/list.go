@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"flashsale/internal/cache"
 	"flashsale/internal/memo"
 	"flashsale/internal/sale"
@@ -74,6 +76,7 @@ func (c *Catalog) page(filter Filter, first int, after string) *cachedPage {
 		}
 	}
 
+	defer prometheus.NewTimer(pageLoad).ObserveDuration()
 	page := &cachedPage{wants: make([]cache.Want, 0, first), listsVersion: listsVersion, until: now.Add(c.policy.ttl())}
 	visit := func(e *entry) bool {
 		if !strings.Contains(e.foldedName, key.search) || !page.admits(e, filter, now) {

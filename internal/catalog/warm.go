@@ -17,8 +17,8 @@ const (
 	// WarmInterval and warmedAtOnce set the pace: 20,000 SKUs a second at most.
 	WarmInterval = 50 * time.Millisecond
 	warmedAtOnce = 1000
-	// lead is how long before its start a sale is warmed.
-	lead = 30 * time.Second
+	// lead is how long before its start a sale is warmed: well inside the shortest life of a copy under any policy.
+	lead = 15 * time.Second
 	// mostWaiting is about as many SKUs as the process cache holds.
 	mostWaiting = 300_000
 	// gatesAtStart bounds the gates that a starting node builds for sales already under way; others are built by their first order.
@@ -35,8 +35,15 @@ type warming struct {
 	horizon      sale.Instant
 	period       *link.Period
 	listsVersion int64
-	// warmed is the start for which each coming SKU has been queued.
-	warmed map[string]sale.Instant
+	// warmed is the coming starts that have been queued.
+	warmed map[coming]struct{}
+}
+
+// coming has the version, because an edit can bring a new description or another gate.
+type coming struct {
+	id      string
+	start   sale.Instant
+	version int64
 }
 
 func (w *warming) add(id string) {
@@ -87,17 +94,20 @@ func (c *Catalog) FindStarts(context.Context) (bool, error) {
 		return false, nil
 	}
 	if period != w.period {
-		w.warmed = map[string]sale.Instant{}
+		w.warmed = map[coming]struct{}{}
 	}
-	maps.DeleteFunc(w.warmed, func(_ string, start sale.Instant) bool { return start <= now })
+	maps.DeleteFunc(w.warmed, func(sku coming, _ struct{}) bool { return sku.start <= now })
 	w.period, w.listsVersion, w.horizon = period, listsVersion, sale.Never
 
 	var due []string
 	consider := func(e *entry, start sale.Instant) {
 		if start > now.Add(lead) {
 			w.horizon = min(w.horizon, start)
-		} else if start > now && w.warmed[e.id] < start {
-			w.warmed[e.id], due = start, append(due, e.id)
+		} else if start > now {
+			sku := coming{e.id, start, e.version}
+			if _, queued := w.warmed[sku]; !queued {
+				w.warmed[sku], due = struct{}{}, append(due, e.id)
+			}
 		}
 	}
 	c.index.after("", "", func(e *entry) bool {
@@ -111,29 +121,26 @@ func (c *Catalog) FindStarts(context.Context) (bool, error) {
 	})
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.starting = append(w.starting, due...)
+	w.starting = append(w.starting, slices.Compact(due)...)
 	return false, nil
 }
 
 // Warm loads one batch of what is queued, through the same caches as any read. What fails is left to its first reader.
 func (c *Catalog) Warm(ctx context.Context) (bool, error) {
-	if c.monitor.Link.InDoubt() {
+	if c.monitor.Link.InDoubt() || !c.monitor.SQLUp() {
 		return false, nil // The stores have better things to do, and Redis's copies could not be used.
 	}
 	ids, starting := c.warming.take()
 	if len(ids) == 0 {
 		return false, nil
 	}
-	wants := make([]cache.Want, len(ids))
-	for i, id := range ids {
-		wants[i].ID = id
-	}
-	skus, err := c.skus.Get(ctx, wants)
-	if err != nil || !starting {
+	if !starting {
+		_, err := c.skus.Get(ctx, cache.WantAny(ids))
 		return false, err
 	}
-	// A gate is told only what SQL has just said: a cached row can be older than one that a lost gate had heard of.
-	rows, err := c.store.Chores.Skus(ctx, ids)
+	// A copy that is about to expire would not last until the start. And a gate is told only
+	// what SQL has just said: a cached row can be older than one that a lost gate had heard of.
+	rows, err := c.skus.Reload(ctx, ids)
 	if err != nil {
 		return false, err
 	}
@@ -141,8 +148,8 @@ func (c *Catalog) Warm(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	var described []cache.Want
-	for _, sku := range skus {
-		if sku != nil && sku.DescriptionVersion != 0 {
+	for _, sku := range rows {
+		if sku.DescriptionVersion != 0 {
 			described = append(described, cache.Want{ID: sku.ID, Version: sku.DescriptionVersion})
 		}
 	}
