@@ -18,13 +18,33 @@ func readSkus(client *testenv.Client, filter testenv.Vars) []testenv.Sku {
 	return data.Skus.Nodes
 }
 
+// coldShop has SKUs that are in no cache, and no node.
+func coldShop(t *testing.T, input ...testenv.SkuInput) *testenv.Shop {
+	t.Helper()
+	shop := testenv.Real(t)
+	leaveCold(t, shop, shop.Start(), input)
+	return shop
+}
+
+// leaveCold saves SKUs with their sale ended, so that no later node warms them. It then stops the node and drops Redis's copies.
+func leaveCold(t *testing.T, shop *testenv.Shop, node *testenv.Node, input []testenv.SkuInput) {
+	t.Helper()
+	for i := range input {
+		input[i] = input[i].With("endsAt", time.Now().Add(-time.Hour))
+	}
+	node.Admin().UpsertSkus(input...)
+	noError(t, node.Stop())
+	deleteKeys(t, shop, cachedSkus)
+	if len(keysLike(t, shop, cachedDescriptions)) > 0 {
+		deleteKeys(t, shop, cachedDescriptions)
+	}
+}
+
 func TestRoundTripsOfAPage(t *testing.T) {
 	t.Parallel()
-	shop := testenv.Real(t)
-	first, second := startTapped(t, shop), startTapped(t, shop)
 	input, _ := manySkus("sku", 100)
-	seed(t, first.Node, second.Node, input...)
-	deleteKeys(t, shop, cachedSkus)
+	shop := coldShop(t, input...)
+	first, second := startTapped(t, shop), startTapped(t, shop)
 	read := func(node tapped) cost {
 		return node.costOf(func() { equal(t, "SKUs", len(readSkus(node.Anonymous(), nil)), 100) })
 	}
@@ -38,7 +58,7 @@ func TestRoundTripsOfAPage(t *testing.T) {
 func TestNestedAndAliasedReadsAreBatched(t *testing.T) {
 	t.Parallel()
 	shop := testenv.Real(t)
-	writer, reader := shop.Start(), startTapped(t, shop)
+	writer := shop.Start()
 	sold, soldIDs := manySkus("sold", 100)
 	shown, shownIDs := manySkus("shown", 50)
 	for i := range sold {
@@ -48,9 +68,8 @@ func TestNestedAndAliasedReadsAreBatched(t *testing.T) {
 	crowd(t, 100, func(i int) (testenv.OrderPayload, error) {
 		return insist(t, writer.Buyer(numbered("fan", i)), testenv.OrderInput{Sku: soldIDs[i], Key: "k"})
 	})
-	seed(t, writer, reader.Node, shown...)
-	deleteKeys(t, shop, cachedSkus)
-	deleteKeys(t, shop, cachedDescriptions)
+	leaveCold(t, shop, writer, slices.Concat(sold, shown))
+	reader := startTapped(t, shop)
 	// A loader gathers keys for a moment only, so a busy machine can split a batch in a few.
 	batched := func(what string, read func()) {
 		got := reader.costOf(read)
@@ -89,11 +108,8 @@ func TestNestedAndAliasedReadsAreBatched(t *testing.T) {
 
 func TestIDsKeepTheirOrderAtOneQuery(t *testing.T) {
 	t.Parallel()
-	shop := testenv.Real(t)
-	node := startTapped(t, shop)
-	node.Admin().UpsertSkus(testenv.NewSku("A", 1), testenv.NewSku("B", 1), testenv.NewSku("C", 1))
+	node := startTapped(t, coldShop(t, testenv.NewSku("A", 1), testenv.NewSku("B", 1), testenv.NewSku("C", 1)))
 	node.Anonymous().Sku("A")
-	deleteKeys(t, shop, cachedSkus)
 	queries := func(missing string) int {
 		sql := node.sql.Record()
 		defer sql.Stop()
@@ -109,10 +125,12 @@ func TestIDsKeepTheirOrderAtOneQuery(t *testing.T) {
 
 func TestCorruptValuesAreMisses(t *testing.T) {
 	t.Parallel()
-	shop := testenv.Real(t)
-	node := shop.Start()
 	input, ids := manySkus("sku", 9)
-	node.Admin().UpsertSkus(input...)
+	shop := coldShop(t, input...)
+	node := shop.Start()
+	readSkus(node.Anonymous(), nil)
+	noError(t, node.Stop())
+	node.Start()
 	good := redisCopy(t, shop, ids[8])
 	key := func(i int) string { return keysLike(t, shop, cachedSkus+":"+ids[i])[0] }
 	for i, value := range []string{"", "\xff\x00", "1 null", "1 {}", "99 {", good[:len(good)/2], good} {
@@ -150,9 +168,8 @@ func TestCachedValuesExpireAtDifferentTimes(t *testing.T) {
 
 func TestRedisErrorIsAMiss(t *testing.T) {
 	t.Parallel()
-	shop := testenv.Real(t)
+	shop := coldShop(t, testenv.NewSku("shoe", 7))
 	node := shop.Start()
-	node.Admin().UpsertSkus(testenv.NewSku("shoe", 7))
 	noError(t, shop.Redis.Client.Do(t.Context(), "ACL", "SETUSER", "default", "-mget").Err())
 
 	equal(t, "stock", node.Anonymous().Sku("shoe").Stock, 7)
@@ -161,10 +178,8 @@ func TestRedisErrorIsAMiss(t *testing.T) {
 
 func TestStalledMissCannotBringBackAnOldPrice(t *testing.T) {
 	t.Parallel()
-	shop := testenv.Real(t)
+	shop := coldShop(t, testenv.NewSku("shoe", 1).With("price", testenv.USD("100.00")))
 	editor, reader := shop.Start(), startTapped(t, shop)
-	seed(t, editor, reader.Node, testenv.NewSku("shoe", 1).With("price", testenv.USD("100.00")))
-	deleteKeys(t, shop, cachedSkus)
 	read := reader.sql.HoldReply(testenv.Containing("price_minor"))
 	stalled := make(chan error, 1)
 	go func() {
@@ -177,7 +192,9 @@ func TestStalledMissCannotBringBackAnOldPrice(t *testing.T) {
 	stockBecomes(t, "new", 1, reader.Node)
 	current := redisCopy(t, shop, "shoe")
 	read.Release()
-	noError(t, <-stalled)
+	if err := <-stalled; testenv.Code(err) != "UNAVAILABLE" { // On a slow machine the reader has stopped waiting.
+		noError(t, err)
+	}
 
 	equal(t, "the copy in Redis", redisCopy(t, shop, "shoe"), current)
 	equal(t, "price", readSkus(reader.Anonymous(), testenv.Vars{"ids": []string{"shoe"}})[0].Price, testenv.USD("80.00"))

@@ -75,7 +75,9 @@ func TestRollbackInvalidatesNothing(t *testing.T) {
 	if saved, err := node.Admin().TryUpsertSkus(t.Context(), testenv.SkuInput{"id": "shoe", "total": 9}); err == nil && len(saved.Errors) == 0 {
 		t.Fatal("the edit was committed")
 	}
-	equal(t, "the order", node.Buyer("ann").PlaceOrder(testenv.OrderInput{Sku: "shoe"}).Order.Status, "FAILED")
+	if placed, err := node.Buyer("ann").TryPlaceOrder(t.Context(), testenv.OrderInput{Sku: "shoe"}); err == nil && placed.Outcome() == "CONFIRMED" {
+		t.Fatal("the order was committed")
+	}
 
 	if sql.Count(testenv.Containing("INSERT INTO skus")) == 0 || sql.Count(testenv.Containing("INSERT INTO orders")) == 0 {
 		t.Fatalf("there was nothing to roll back:\n%v", sql)

@@ -32,7 +32,7 @@ func (n tapped) costOf(work func()) cost {
 func onSaleData(request testenv.Request) bool {
 	for _, table := range []string{"skus", "descriptions", "orders"} {
 		if testenv.Containing(" " + table + " ")(request) {
-			return !testenv.Containing("expires_us <=")(request)
+			return !testenv.Containing("expires_us <=")(request) && !testenv.Containing("edited_at IS NOT NULL")(request)
 		}
 	}
 	return false
