@@ -1,6 +1,7 @@
 package bench_test
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"slices"
@@ -52,9 +53,10 @@ func BenchmarkSubscribersOfOneSku(b *testing.B) {
 				began := time.Now()
 				node.Buyer(fmt.Sprint("buyer-", change)).Buy("hot")
 				// Each stream has a reader of its own, so the last to be looked at here has waited for none of the others.
+				want := fmt.Appendf(nil, `"stock":%d,`, endlessStock-change)
 				for _, stream := range streams {
-					if stock := testenv.Await[struct{ Stock int }](b, stream, nil).Stock; stock != endlessStock-change {
-						b.Fatalf("the stock after change %d is %d", change, stock)
+					if event, err := stream.Next(testenv.Patience); !bytes.Contains(event.Data, want) {
+						b.Fatalf("after change %d: %s, %v", change, event.Data, err)
 					}
 				}
 				slowest = max(slowest, time.Since(began))

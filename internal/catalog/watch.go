@@ -14,6 +14,8 @@ import (
 const (
 	// feedInterval is the least time between two updates of one SKU.
 	feedInterval = 100 * time.Millisecond
+	// glanceInterval is the least time between two looks at the watched SKUs.
+	glanceInterval = 20 * time.Millisecond
 	// maxAwaited bounds the watched ids that name no SKU. The others are bounded by the catalog, but anyone can make these up.
 	maxAwaited = 10_000
 )
@@ -85,24 +87,29 @@ func (c *Catalog) Watch(ctx context.Context, ids []string) (<-chan *sale.Sku, er
 	return w.events, nil
 }
 
-// Feed looks at every watched SKU ten times a second, once for all its watchers, until ctx ends. Looking
+// Feed looks at every watched SKU ten times a second or more, once for all its watchers, until ctx ends. Looking
 // rather than listening also finds what no event announces: a start, an end, or news missed in an outage.
 func (c *Catalog) Feed(ctx context.Context) {
-	for {
+	for pause := feedInterval; ; {
 		select {
-		case <-time.After(feedInterval):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return
 		}
+		began, quiet := time.Now(), true
 		c.feeds.mu.Lock()
 		ids := slices.Collect(maps.Keys(c.feeds.byID))
 		c.feeds.mu.Unlock()
 		for chunk := range slices.Chunk(ids, 1000) {
-			if latest, err := c.appearances(ctx, chunk); err == nil {
-				c.feeds.show(chunk, latest)
+			if latest, err := c.appearances(ctx, chunk); err != nil || c.feeds.show(chunk, latest) {
+				quiet = false
 			}
 		}
 		c.feeds.deliver()
+		// A look that finds no news loads nothing, so the next may come sooner, as long as looking stays a small part of the time.
+		if pause = feedInterval; quiet && len(ids) > 0 {
+			pause = min(max(20*time.Since(began), glanceInterval), feedInterval)
+		}
 	}
 }
 
@@ -138,15 +145,16 @@ func (c *Catalog) appearances(ctx context.Context, ids []string) ([]appearance, 
 	return found, nil
 }
 
-func (f *feeds) show(ids []string, latest []appearance) {
+func (f *feeds) show(ids []string, latest []appearance) (news bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i, id := range ids {
 		if feed := f.byID[id]; feed != nil && latest[i].follows(feed.shown) {
-			feed.shown = latest[i]
+			feed.shown, news = latest[i], true
 			maps.Copy(f.behind, feed.watchers)
 		}
 	}
+	return news
 }
 
 // deliver never waits. A watcher that has not taken all its events stays behind, and gets the latest once it has.

@@ -190,12 +190,25 @@ func (r *Rooms) Watch(ctx context.Context, campaignID, buyerID string, send func
 			// A question costs a subscriber less than a poll, so it is asked four times as often.
 			last, pause = ticket, min(time.Duration(ticket.PollAfterSeconds)*time.Second/4, 5*time.Second)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !r.rest(ctx, campaign, pause) {
 			return nil
 		}
 	}
+}
+
+// rest waits, and reports whether ctx is still alive. An edit of the campaign cuts it short, since the buyer's turn may now come far sooner.
+func (r *Rooms) rest(ctx context.Context, campaign *sale.Campaign, pause time.Duration) bool {
+	for ; pause > 0; pause -= time.Second {
+		select {
+		case <-time.After(min(pause, time.Second)):
+		case <-ctx.Done():
+			return false
+		}
+		if campaign == nil || r.catalog.Campaign(campaign.ID) != campaign {
+			break
+		}
+	}
+	return true
 }
 
 func changed(last, next *sale.Ticket) bool {
