@@ -153,6 +153,7 @@ func (n *node) start(ctx context.Context, config Config) error {
 		every(time.Second, "adopt overdue orders", n.orders.Adopt),
 		every(time.Second, "reconcile gates", n.orders.Reconcile),
 		every(500*time.Millisecond, "sweep plain SQL edits", n.catalog.Sweep),
+		every(250*time.Millisecond, "pace the garbage collector", paceCollector),
 		every(time.Second, "find coming sales", n.catalog.FindStarts),
 		every(catalog.WarmInterval, "warm the caches", n.catalog.Warm),
 		every(waitingroom.TickInterval, "admit buyers", n.rooms.Tick),

@@ -92,10 +92,8 @@ func open(ctx context.Context, config StoreConfig, serving bool) (_ *Stores, err
 			stores.Close()
 		}
 	}()
-	count := partitions
 	if config.Embedded() {
-		// Each script costs the embedded Redis a new Lua machine, so one partition is fastest.
-		count, config.RedisMode = 1, link.Single
+		config.RedisMode = link.Single
 		if config.RedisURL, err = stores.embeddedRedis(config.Folder, serving); err != nil {
 			return nil, config.sqlError(err)
 		}
@@ -114,7 +112,7 @@ func open(ctx context.Context, config StoreConfig, serving bool) (_ *Stores, err
 			return nil, config.sqlError(err)
 		}
 	}
-	if stores.Monitor, err = deployment.Join(ctx, stores.SQL, client, count); err != nil {
+	if stores.Monitor, err = deployment.Join(ctx, stores.SQL, client, partitions); err != nil {
 		return nil, config.sqlError(err)
 	}
 	stores.closers = append(stores.closers, func() error { stores.Monitor.Bus.Close(); return nil })

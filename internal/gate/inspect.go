@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// inspectedAtOnce is for each partition.
-	inspectedAtOnce = 50
+	// inspectedAtOnce is for all partitions together.
+	inspectedAtOnce = 500
 	// readableQueue is the longest queue that an inspection reads through. A longer one is put off.
 	readableQueue = 2000
 )
@@ -20,7 +20,7 @@ const (
 func (g *Gates) Inspect() (map[string]int64, error) {
 	pops := make([]*link.Call, g.link.Partitions)
 	for p := range pops {
-		pops[p] = link.Command("zpopmin", g.link.Unchecked(p), inspectedAtOnce)
+		pops[p] = link.Command("zpopmin", g.link.Unchecked(p), inspectedAtOnce/len(pops))
 	}
 	if err := g.link.Run(pops...); err != nil {
 		return nil, err

@@ -2,15 +2,14 @@ package httpserver
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"mime"
 	"net/http"
 	"net/url"
 
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/go-faster/jx"
 
 	"flashsale/internal/sale"
 )
@@ -61,7 +60,7 @@ func parseParams(method string, input []byte) (*graphql.RawParams, *requestError
 		return nil, errTooManyValues
 	}
 	if method == http.MethodPost {
-		if err := decodeJSON(input, params); err != nil {
+		if err := decodeJSON(input, func(d *jx.Decoder) error { return decodeParams(d, params) }); err != nil {
 			return nil, malformed("The body is not a JSON object of query, variables and operationName: %.200s", err.Error())
 		}
 	} else {
@@ -71,7 +70,7 @@ func parseParams(method string, input []byte) (*graphql.RawParams, *requestError
 		}
 		params.Query, params.OperationName = values.Get("query"), values.Get("operationName")
 		for name, into := range map[string]*map[string]any{"variables": &params.Variables, "extensions": &params.Extensions} {
-			if text := values.Get(name); text != "" && decodeJSON([]byte(text), into) != nil {
+			if text := values.Get(name); text != "" && decodeJSON([]byte(text), func(d *jx.Decoder) error { return decodeObject(d, into) }) != nil {
 				return nil, malformed("The parameter %s is not a JSON object.", name)
 			}
 		}
@@ -80,16 +79,4 @@ func parseParams(method string, input []byte) (*graphql.RawParams, *requestError
 		return nil, malformed("The request has no query. To explore the API, open /playground.")
 	}
 	return params, nil
-}
-
-func decodeJSON(text []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	err := decoder.Decode(into)
-	if err == nil && len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
-		return errors.New("more text follows it")
-	} else if errors.Is(err, io.EOF) {
-		return errors.New("it is empty")
-	}
-	return err
 }

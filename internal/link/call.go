@@ -109,12 +109,9 @@ func (l *Link) send(ctx context.Context, calls []*Call, withSource bool) (forgot
 
 // Slots splits SKU ids into groups whose cached copies one command may name together.
 func (l *Link) Slots(ids []string, most int) [][]string {
-	groups := [][]string{ids}
-	if _, clustered := l.client.(*redis.ClusterClient); clustered {
-		groups = make([][]string, l.Partitions)
-		for _, id := range ids {
-			groups[l.Partition(id)] = append(groups[l.Partition(id)], id)
-		}
+	groups := make([][]string, l.Partitions)
+	for _, id := range ids {
+		groups[l.Partition(id)] = append(groups[l.Partition(id)], id)
 	}
 	var chunks [][]string
 	for _, group := range groups {

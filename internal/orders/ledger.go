@@ -45,6 +45,12 @@ func openLedger(ctx context.Context, tx *store.Tx, jobs []*job, skipLocked bool)
 	// These reads come after the lock, and so see every earlier change to the SKUs' orders.
 	var orderIDs, paidIDs []string
 	var holders []store.Holder
+	asked := map[string]int{}
+	for _, j := range l.jobs {
+		if j.origin != moving {
+			asked[j.order.SkuID] += j.order.Quantity
+		}
+	}
 	for _, j := range l.jobs {
 		if j.mayExist() {
 			orderIDs = append(orderIDs, j.order.ID)
@@ -53,7 +59,8 @@ func openLedger(ctx context.Context, tx *store.Tx, jobs []*job, skipLocked bool)
 		if sku == nil {
 			continue
 		}
-		if j.origin != moving && sku.PerBuyerLimit != nil {
+		// No buyer holds more than is taken, so a limit that all the units together stay within needs no look.
+		if j.origin != moving && sku.PerBuyerLimit != nil && sku.Taken+asked[sku.ID] > *sku.PerBuyerLimit {
 			holders = append(holders, holderOf(j.order))
 		}
 		if campaign := l.campaigns[sku.CampaignID]; j.origin != moving && campaign != nil && campaign.PerBuyerLimit != nil {

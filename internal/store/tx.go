@@ -19,7 +19,7 @@ const flushBytes = 2 << 20
 type Tx struct {
 	Reader
 	ctx  context.Context
-	conn *sql.Conn
+	conn *txConn
 
 	statements []string
 	args       []any
@@ -47,10 +47,13 @@ func (s *Store) transact(ctx context.Context, pool *sql.DB, begin string, work f
 		}
 		_ = conn.Close()
 	}()
-	if _, err := conn.ExecContext(ctx, begin); err != nil {
+	tx := &Tx{Reader: Reader{dialect: s.dialect}, ctx: ctx, conn: &txConn{Conn: conn}}
+	tx.db = tx.conn
+	if s.dialect.joinsStatements {
+		tx.conn.begin = begin + ";"
+	} else if _, err := conn.ExecContext(ctx, begin); err != nil {
 		return classify("begin", err)
 	}
-	tx := &Tx{Reader: Reader{db: conn, dialect: s.dialect}, ctx: ctx, conn: conn}
 	if err := work(tx); err != nil {
 		return err
 	}
@@ -62,6 +65,25 @@ func (s *Store) transact(ctx context.Context, pool *sql.DB, begin string, work f
 	}
 	committed = true
 	return nil
+}
+
+// txConn sends BEGIN along with the first statement, which saves a round trip.
+type txConn struct {
+	*sql.Conn
+	begin string
+}
+
+func (c *txConn) begun(statement string) string {
+	statement, c.begin = c.begin+statement, ""
+	return statement
+}
+
+func (c *txConn) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	return c.Conn.QueryContext(ctx, c.begun(query), args...)
+}
+
+func (c *txConn) ExecContext(ctx context.Context, statement string, args ...any) (sql.Result, error) {
+	return c.Conn.ExecContext(ctx, c.begun(statement), args...)
 }
 
 // rollBack ends the transaction, or else the connection, so that none goes back to the pool half done.
@@ -111,16 +133,20 @@ func (tx *Tx) flush() {
 }
 
 // insert writes rows, and overwrites the given columns, if any, of those that exist.
+// It joins the text itself: squirrel's builder would take longer over each row than the database does.
 func insert[T any](tx *Tx, table string, columns []string, rows []T, values func(T) []any, overwrite ...string) {
-	statement := sq.Insert(table).Columns(columns...)
+	if len(rows) == 0 {
+		return
+	}
+	head, row, tail := "INSERT INTO "+table+" ("+strings.Join(columns, ",")+") VALUES ", "("+sq.Placeholders(len(columns))+")", ""
 	if len(overwrite) > 0 {
-		statement = statement.Suffix(tx.dialect.overwrite(overwrite))
+		tail = " " + tx.dialect.overwrite(overwrite)
 	}
 	for chunk := range slices.Chunk(rows, tx.dialect.insertRows) {
-		filled := statement
-		for _, row := range chunk {
-			filled = filled.Values(values(row)...)
+		args := make([]any, 0, len(chunk)*len(columns))
+		for _, item := range chunk {
+			args = append(args, values(item)...)
 		}
-		tx.write(filled)
+		tx.write(sq.Expr(head+row+strings.Repeat(","+row, len(chunk)-1)+tail, args...))
 	}
 }
