@@ -12,6 +12,9 @@ import (
 
 var descriptionColumns = []string{"sku_id", "version", "body"}
 
+// writtenDescriptionColumns clears edited_at, which the database sets when anyone else writes the row.
+var writtenDescriptionColumns = slices.Concat(descriptionColumns, []string{"edited_at"})
+
 // Descriptions gives the descriptions of those of the SKUs that have one.
 func (r Reader) Descriptions(ctx context.Context, skuIDs []string) (map[string]*sale.Description, error) {
 	return byKey(ctx, r, "descriptions", sq.Select(descriptionColumns...).From("descriptions"), "sku_id", skuIDs,
@@ -25,9 +28,9 @@ func (r Reader) Descriptions(ctx context.Context, skuIDs []string) (map[string]*
 func (tx *Tx) SaveDescriptions(descriptions []*sale.Description) {
 	// Each may be a megabyte, so few share a statement.
 	for chunk := range slices.Chunk(descriptions, 4) {
-		insert(tx, "descriptions", descriptionColumns, chunk, func(d *sale.Description) []any {
-			return []any{d.SkuID, d.Version, d.Text}
-		}, descriptionColumns[1:]...)
+		insert(tx, "descriptions", writtenDescriptionColumns, chunk, func(d *sale.Description) []any {
+			return []any{d.SkuID, d.Version, d.Text, nil}
+		}, writtenDescriptionColumns[1:]...)
 	}
 }
 

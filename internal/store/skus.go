@@ -16,8 +16,8 @@ var skuColumns = []string{
 }
 
 // writtenSkuColumns clears edited_at, which the database sets when anyone else writes the row, and
-// renews the seal, whose constraint stops them from changing the counters.
-var writtenSkuColumns = slices.Concat(skuColumns, []string{"listed_us", "edited_at", "seal"})
+// renews the seals, whose constraints stop them from changing the counters, the id or the campaign.
+var writtenSkuColumns = slices.Concat(skuColumns, []string{"listed_us", "edited_at", "seal", "sealed_id", "sealed_campaign_id"})
 
 var selectSkus = sq.Select(skuColumns...).From("skus")
 
@@ -79,7 +79,7 @@ func (tx *Tx) writeSkus(skus []*sale.Sku, now sale.Instant, overwrite ...string)
 		}
 		return []any{s.ID, s.Name, s.ImageURL, s.Price.Minor, compareAt, s.Price.CurrencyCode, s.Total, s.Taken, nullable(s.PerBuyerLimit),
 			nullable(s.HoldSeconds), nullable(s.StartsAt), nullable(s.EndsAt), string(s.State), s.DescriptionVersion, s.Version, s.OrderVersions,
-			nullableID(s.CampaignID), int64(now), nil, int64(s.Taken) + s.Version + s.OrderVersions}
+			nullableID(s.CampaignID), int64(now), nil, int64(s.Taken) + s.Version + s.OrderVersions + s.DescriptionVersion, s.ID, nullableID(s.CampaignID)}
 	}, overwrite...)
 }
 

@@ -27,7 +27,8 @@ CREATE TABLE IF NOT EXISTS campaigns (
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 
 -- People and other programs may write the columns down to `state`. The database then sets edited_at, and a sweep
--- spreads the edit. The rest are ours: the seal makes an edit of a counter fail, without the rights that a trigger needs.
+-- spreads the edit. The rest are ours, and the seals make an edit of them fail without the rights that a trigger needs.
+-- A row that is gone leaves no stamp, so each refers to itself, which stops DELETE, REPLACE and a change of id.
 CREATE TABLE IF NOT EXISTS skus (
   id                  VARBINARY(64) NOT NULL PRIMARY KEY,
   name                VARCHAR(255)  NOT NULL,
@@ -47,23 +48,30 @@ CREATE TABLE IF NOT EXISTS skus (
   version             BIGINT        NOT NULL DEFAULT 1,
   order_versions      BIGINT        NOT NULL DEFAULT 0,
   seal                BIGINT        NOT NULL DEFAULT 1,
+  sealed_id           VARBINARY(64),
+  sealed_campaign_id  VARBINARY(64),
   listed_us           BIGINT        NOT NULL DEFAULT 0,
   edited_at           DATETIME(6)   DEFAULT CURRENT_TIMESTAMP(6) ON UPDATE CURRENT_TIMESTAMP(6),
   KEY skus_listed (listed_us),
   KEY skus_edited (edited_at),
   CONSTRAINT skus_never_oversold CHECK (taken BETWEEN 0 AND total),
-  CONSTRAINT skus_counters_are_not_for_editing CHECK (seal = taken + version + order_versions),
-  CONSTRAINT skus_named CHECK (LENGTH(id) > 0 AND LENGTH(TRIM(name)) > 0),
+  CONSTRAINT skus_counters_are_not_for_editing CHECK (seal = taken + version + order_versions + description_version),
+  CONSTRAINT skus_campaign_is_not_for_editing CHECK (campaign_id <=> sealed_campaign_id),
+  CONSTRAINT skus_are_archived_not_removed FOREIGN KEY (sealed_id) REFERENCES skus (id),
+  CONSTRAINT skus_named CHECK (LENGTH(id) > 0 AND id = TRIM(id) AND LENGTH(TRIM(name)) > 0),
   CONSTRAINT skus_prices_in_range CHECK (price_minor BETWEEN 0 AND 999999999999 AND COALESCE(compare_at_minor, 0) BETWEEN 0 AND 999999999999),
-  CONSTRAINT skus_currency_code CHECK (LENGTH(currency) = 3 AND HEX(currency) = HEX(UPPER(currency))),
+  CONSTRAINT skus_currency_code CHECK (currency REGEXP '^[A-Z]{3}$' AND HEX(currency) = HEX(UPPER(currency))),
   CONSTRAINT skus_limits_above_zero CHECK (COALESCE(per_buyer_limit, 1) > 0 AND COALESCE(hold_seconds, 1) > 0),
   CONSTRAINT skus_start_before_end CHECK (starts_us < ends_us)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 
 CREATE TABLE IF NOT EXISTS descriptions (
-  sku_id  VARBINARY(64) NOT NULL PRIMARY KEY,
-  version BIGINT        NOT NULL,
-  body    MEDIUMTEXT    NOT NULL
+  sku_id    VARBINARY(64) NOT NULL PRIMARY KEY,
+  body      MEDIUMTEXT    NOT NULL,
+  version   BIGINT        NOT NULL DEFAULT 1,
+  edited_at DATETIME(6)   DEFAULT CURRENT_TIMESTAMP(6) ON UPDATE CURRENT_TIMESTAMP(6),
+  KEY descriptions_edited (edited_at),
+  CONSTRAINT descriptions_within_a_megabyte CHECK (LENGTH(body) <= 1048576)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 
 -- The primary key makes inserts append, and ends every other index in the order of the `orders` list.
@@ -86,6 +94,8 @@ CREATE TABLE IF NOT EXISTS orders (
   updated_us        BIGINT         NOT NULL,
   paid_us           BIGINT,
   payment_reference VARBINARY(255),
+  -- How long after it was placed the order last changed, in digits. It bounds where in orders_updated an old order can be.
+  age_digits        TINYINT        AS (LENGTH(updated_us - created_us)) STORED INVISIBLE,
   PRIMARY KEY (created_us, id),
   UNIQUE KEY orders_once (buyer_id, sku_id, idempotency_key),
   KEY orders_id (id),
@@ -93,7 +103,7 @@ CREATE TABLE IF NOT EXISTS orders (
   KEY orders_status (status),
   KEY orders_due (status, expires_us),
   KEY orders_campaign (campaign_id),
-  KEY orders_updated (updated_us),
+  KEY orders_updated (age_digits, updated_us),
   CONSTRAINT orders_keep_their_sku FOREIGN KEY (sku_id) REFERENCES skus (id)
 ) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
 

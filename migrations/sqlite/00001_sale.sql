@@ -43,15 +43,19 @@ CREATE TABLE skus (
   version             INTEGER NOT NULL DEFAULT 1,
   order_versions      INTEGER NOT NULL DEFAULT 0,
   seal                INTEGER NOT NULL DEFAULT 1,
+  sealed_id           TEXT,
+  sealed_campaign_id  TEXT,
   listed_us           INTEGER NOT NULL DEFAULT 0,
   edited_at           TEXT    DEFAULT CURRENT_TIMESTAMP,
   CONSTRAINT skus_never_oversold CHECK (taken BETWEEN 0 AND total),
-  CONSTRAINT skus_counters_are_not_for_editing CHECK (seal = taken + version + order_versions),
-  CONSTRAINT skus_named CHECK (id <> '' AND TRIM(name) <> ''),
+  CONSTRAINT skus_counters_are_not_for_editing CHECK (seal = taken + version + order_versions + description_version),
+  CONSTRAINT skus_campaign_is_not_for_editing CHECK (campaign_id IS sealed_campaign_id),
+  CONSTRAINT skus_are_archived_not_removed CHECK (id = sealed_id),
+  CONSTRAINT skus_named CHECK (OCTET_LENGTH(id) BETWEEN 1 AND 64 AND id = TRIM(id) AND TRIM(name) <> '' AND LENGTH(name) <= 255),
   CONSTRAINT skus_prices_in_range CHECK (price_minor BETWEEN 0 AND 999999999999 AND COALESCE(compare_at_minor, 0) BETWEEN 0 AND 999999999999),
   CONSTRAINT skus_currency_code CHECK (currency GLOB '[A-Z][A-Z][A-Z]'),
   CONSTRAINT skus_limits_above_zero CHECK (COALESCE(per_buyer_limit, 1) > 0 AND COALESCE(hold_seconds, 1) > 0),
-  CONSTRAINT skus_total_in_range CHECK (total <= 2147483647),
+  CONSTRAINT skus_counts_in_range CHECK (MAX(total, COALESCE(per_buyer_limit, 0), COALESCE(hold_seconds, 0)) <= 2147483647),
   CONSTRAINT skus_start_before_end CHECK (starts_us < ends_us)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX skus_listed ON skus (listed_us);
@@ -73,11 +77,36 @@ BEGIN
 END;
 -- +goose StatementEnd
 
+-- +goose StatementBegin
+CREATE TRIGGER skus_are_not_deleted BEFORE DELETE ON skus WHEN OLD.sealed_id IS NOT NULL
+BEGIN
+  SELECT RAISE(ABORT, 'skus_are_archived_not_removed');
+END;
+-- +goose StatementEnd
+
+-- REPLACE deletes a row without firing the triggers above, and would set its counters back.
+-- +goose StatementBegin
+CREATE TRIGGER skus_are_not_replaced BEFORE INSERT ON skus WHEN NEW.sealed_id IS NULL AND EXISTS (SELECT 1 FROM skus WHERE id = NEW.id)
+BEGIN
+  SELECT RAISE(ABORT, 'skus_are_archived_not_removed: change a SKU with UPDATE');
+END;
+-- +goose StatementEnd
+
 CREATE TABLE descriptions (
-  sku_id  TEXT    NOT NULL PRIMARY KEY,
-  version INTEGER NOT NULL,
-  body    TEXT    NOT NULL
+  sku_id    TEXT    NOT NULL PRIMARY KEY,
+  body      TEXT    NOT NULL,
+  version   INTEGER NOT NULL DEFAULT 1,
+  edited_at TEXT    DEFAULT CURRENT_TIMESTAMP,
+  CONSTRAINT descriptions_within_a_megabyte CHECK (OCTET_LENGTH(body) <= 1048576)
 ) STRICT;
+CREATE INDEX descriptions_edited ON descriptions (edited_at) WHERE edited_at IS NOT NULL;
+
+-- +goose StatementBegin
+CREATE TRIGGER descriptions_stamp_edit AFTER UPDATE ON descriptions WHEN NEW.version = OLD.version AND NEW.edited_at IS NULL
+BEGIN
+  UPDATE descriptions SET edited_at = CURRENT_TIMESTAMP WHERE sku_id = NEW.sku_id;
+END;
+-- +goose StatementEnd
 
 CREATE TABLE orders (
   created_us        INTEGER NOT NULL,
@@ -98,6 +127,7 @@ CREATE TABLE orders (
   updated_us        INTEGER NOT NULL,
   paid_us           INTEGER,
   payment_reference TEXT,
+  age_digits        INTEGER AS (LENGTH(updated_us - created_us)) STORED,
   PRIMARY KEY (created_us, id)
 ) STRICT, WITHOUT ROWID;
 CREATE UNIQUE INDEX orders_once ON orders (buyer_id, sku_id, idempotency_key);
@@ -106,7 +136,7 @@ CREATE INDEX orders_sku ON orders (sku_id);
 CREATE INDEX orders_status ON orders (status);
 CREATE INDEX orders_due ON orders (status, expires_us);
 CREATE INDEX orders_campaign ON orders (campaign_id);
-CREATE INDEX orders_updated ON orders (updated_us);
+CREATE INDEX orders_updated ON orders (age_digits, updated_us);
 
 CREATE TABLE unwritable_orders (
   id       TEXT NOT NULL PRIMARY KEY,
