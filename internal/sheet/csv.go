@@ -16,6 +16,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// maxRowBytes leaves room for the longest description, with every character a quote.
+const maxRowBytes = 3 << 20
+
 // separatorLine is Excel's way to name the separator. It is not a row.
 var separatorLine = regexp.MustCompile(`^"?(?i:sep)=([[:ascii:]])"?[,;\t]*\n`)
 
@@ -64,8 +67,11 @@ func (r *records) next() ([]cell, error) {
 	}
 	r.number++
 	line, after, _ := bytes.Cut(r.rest, []byte("\n"))
-	fields, length, err := r.parse(r.rest, false)
+	fields, length, err := r.parse(r.rest[:min(len(r.rest), maxRowBytes)], false)
 	switch {
+	case len(line) >= maxRowBytes, err == nil && length == maxRowBytes:
+		r.rest = nil
+		return nil, fmt.Errorf("row %d is longer than %d MiB", r.number, maxRowBytes>>20)
 	case errors.Is(err, csv.ErrBareQuote):
 		// As in 12" vinyl. Leniency ends with the line, or an open quote could swallow the rows below it.
 		fields, _, err = r.parse(line, true)
@@ -128,8 +134,10 @@ func readCSV(data []byte, options ReadOptions) (*table, error) {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if err != nil {
+		if errors.Is(err, csv.ErrQuote) {
 			t.problems = append(t.problems, problem{row: r.number, message: `A quoted cell does not end with its closing quote. A quote inside one is written twice, as in "12"" vinyl".`})
+		} else if err != nil {
+			return nil, err
 		} else if fault := t.misfit(cells, r.separator, len(r.rest) == 0 && !endsLine); fault != "" {
 			t.problems = append(t.problems, problem{row: r.number, message: fault})
 		} else if err := t.add(r.number, cells); err != nil {

@@ -129,7 +129,7 @@ func (t *table) cell(r row, c *column) cell {
 func (c cell) empty() bool { return c.text == "" }
 
 func (c cell) tidy() cell {
-	if c.kind > words {
+	if c.kind > words || c.empty() {
 		return c
 	}
 	c.text = trim(c.text)
