@@ -21,6 +21,8 @@ type Result struct {
 	Stdout string
 	Stderr string
 	Code   int
+	// PeakBytes is the most memory that it held; 0 except on Linux.
+	PeakBytes int64
 }
 
 // Run runs a command of the product, such as "audit", with the shop's
@@ -35,7 +37,7 @@ func (s *Shop) Run(args ...string) Result {
 		s.t.Fatalf("run %q: %v\n%s", args, err, tail(stderr.String()))
 	}
 	reportCrash(s.t, "command "+strings.Join(args, " "), stderr.String())
-	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}
+	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode(), PeakBytes: peakBytes(cmd.ProcessState)}
 }
 
 // MustRun runs a command that has to succeed, and returns its standard output
