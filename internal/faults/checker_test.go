@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// newsLag is how long a commit may take to show on another node.
+const newsLag = 250 * time.Millisecond
+
 // laterStatuses is what each status can become, in any number of steps.
 var laterStatuses = map[string][]string{
 	pending:   {confirmed, failed, paid, cancelled, expired, refunded},
@@ -135,6 +138,8 @@ func (v *verdict) judgeSequence(p *purchase) {
 		case broke == "":
 		case told.order.status == pending && v.queueHidden(told.sent, a.received):
 			v.excused["PENDING orders unknown to another node while Redis was away"]++
+		case a.order.status == pending && a.sent.Sub(told.received) < newsLag && v.harmed(hidesSQL, a.sent, a.received):
+			v.excused["PENDING just after the commit, from a node without SQL"]++
 		case a.action == place && !a.order.settled() && v.gateForged(p.sku, a):
 			v.excused["retries misjudged by a gate that was put back from a copy"]++
 		default:

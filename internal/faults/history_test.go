@@ -107,6 +107,8 @@ const (
 	hidesQueue harm = 1 << iota
 	// losesData destroys what Redis held.
 	losesData
+	// hidesSQL keeps some node from reading what another has just committed.
+	hidesSQL
 )
 
 // incident is one fault. It lasts from began to ended, and by recovered every node sells again.

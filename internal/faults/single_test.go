@@ -45,17 +45,20 @@ func (r *rig) faults(pattern string) []fault {
 		{"node killed", 0, r.killNode},
 		{"node terminated", 0, r.terminateNode},
 		{"node paused", hidesQueue, r.pauseNode},
-		{"node cut off from redis", hidesQueue, r.cutOffNode},
+		{"node cut off from redis", hidesQueue, cutOff(r.toRedis)},
 		{"node's redis link hung", hidesQueue, r.hangNode},
 		{"node killed and redis flushed", loss, r.killNodeAndFlush},
 		{"redis killed", loss, r.killRedis},
 		{"redis paused", hidesQueue, func(d dice, _ *incident) { freeze(r.redis.Process, d.millis(300, 1500)) }},
+		{"redis out of memory", hidesQueue, r.starve},
 		{"redis flushed", loss, r.flush},
 		{"redis rolled back", loss, r.rollBack},
 		{"redis scripts flushed", 0, func(dice, *incident) { must(r.keys.ScriptFlush(r.t.Context()).Result())(r.t) }},
 		{"redis keys evicted", loss, r.evict},
 		{"redis keys put back", loss, r.putBack},
-		{"sql killed", 0, r.killSQL},
+		{"sql killed", hidesSQL, r.killSQL},
+		{"sql paused", hidesSQL, func(d dice, _ *incident) { freeze(r.shop.SQL.Process, d.millis(500, 3500)) }},
+		{"node cut off from sql", hidesSQL, cutOff(r.toSQL)},
 		{"script replies dropped", hidesQueue, func(d dice, _ *incident) {
 			dropReplies(d, r.toRedis, testenv.Named("EVALSHA", "EVAL"), testenv.Containing("gate:"))
 		}},
@@ -87,11 +90,13 @@ func freeze(p *testenv.Process, length time.Duration) {
 	p.Resume()
 }
 
-func (r *rig) cutOffNode(d dice, _ *incident) {
-	proxy := pick(d, r.toRedis)
-	proxy.Cut()
-	time.Sleep(d.millis(300, 1500))
-	proxy.Heal()
+func cutOff(proxies []*testenv.Proxy) func(dice, *incident) {
+	return func(d dice, _ *incident) {
+		proxy := pick(d, proxies)
+		proxy.Cut()
+		time.Sleep(d.millis(300, 1500))
+		proxy.Heal()
+	}
 }
 
 // hangNode delivers the node's commands after it has given up on them.
@@ -117,6 +122,13 @@ func (r *rig) killRedis(d dice, _ *incident) {
 	r.redis.Kill()
 	time.Sleep(d.millis(0, 1000))
 	r.redis.Start()
+}
+
+// starve makes Redis refuse every write that needs memory.
+func (r *rig) starve(d dice, _ *incident) {
+	do(r.t, r.redis, "config", "set", "maxmemory", 1)
+	time.Sleep(d.millis(300, 1500))
+	do(r.t, r.redis, "config", "set", "maxmemory", 0)
 }
 
 func (r *rig) flush(dice, *incident) { must(r.keys.FlushAll(r.t.Context()).Result())(r.t) }

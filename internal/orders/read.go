@@ -16,7 +16,8 @@ func (s *Service) Find(ctx context.Context, id string) (*sale.Order, error) {
 	if found[id] != nil {
 		return found[id], nil
 	}
-	if order := s.writer.pendingOrder(id); order != nil {
+	// Another node may have committed it. Without SQL's word, only the queue can say that none has.
+	if order := s.writer.pendingOrder(id); order != nil && err == nil {
 		return order, nil
 	}
 	if err == nil || !s.monitor.Link.InDoubt() {

@@ -86,6 +86,9 @@ func TestChangingAPendingOrderWaitsForIt(t *testing.T) {
 
 	equal(t, "the version", expect(t, other.Admin().MarkOrderPaid(toPay.ID, "pay"), "PAID").Version, 2)
 	equal(t, "the version", expect(t, other.Buyer("bob").CancelOrder(toCancel.ID), "CANCELLED").Version, 2)
+	if stale, _ := acceptor.Admin().TryOrder(t.Context(), toPay.ID); stale != nil {
+		t.Errorf("the node without SQL shows the paid order as %s", stale.Status)
+	}
 	proxy.Heal()
 	awaitOrder(t, acceptor, toCancel.ID, "CANCELLED")
 	sellsExactly(t, acceptor, "shoe", 1)
