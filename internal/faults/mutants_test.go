@@ -45,7 +45,8 @@ func TestMutants(t *testing.T) {
 				return
 			}
 			binary := filepath.Join(t.TempDir(), "mutant")
-			build := exec.CommandContext(t.Context(), "go", "build", "-overlay", overlay, "-o", binary, root)
+			// Optimizing the generated code would take most of the build's time.
+			build := exec.CommandContext(t.Context(), "go", "build", "-gcflags", "flashsale/graph=-N -l", "-overlay", overlay, "-o", binary, root)
 			if output, err := build.CombinedOutput(); err != nil {
 				t.Fatalf("build: %v\n%s", err, output)
 			}
