@@ -148,7 +148,7 @@ func (s stage) testEditingCampaign(t *testing.T) {
 	w, card := s.console(t), item("#campaigns", "winter")
 	w.activate(action("#campaigns", "new"))
 	w.submit(map[string]string{"id": "winter", "name": "Winter", "perBuyerLimit": "2", "opensAt": "2020-01-01T00:00", "admitPerSecond": "25"})
-	w.awaitText(card, "limit 2", "admits 25 a second", "In the queue")
+	w.awaitText(card, "limit 2", "admits 25 a second", "Waiting")
 	w.activate(action(card, "edit"))
 	w.submit(map[string]string{"opensAt": "", "requiredScope": "club"})
 	w.awaitSlots(card, map[string]string{"terms": "winter · limit 2 · needs club"})
@@ -239,6 +239,8 @@ func TestConsoleShowsOutages(t *testing.T) {
 	database.Cut()
 	w.awaitText("#alarm", "The database is down")
 	w.awaitText("#overview.stale", "Not up to date")
+	w.activate(action(item("#skus", "jacket"), "pause"))
+	w.awaitText("#toast.failed", "That did not work")
 	w.inspect("console-outage")
 
 	database.Heal()

@@ -42,7 +42,7 @@ function drawHealth({ data, error }) {
   const checks = health
     ? [
         { id: "Database", up: health.databaseUp, alarm: "The database is down: no order is confirmed, and nothing can be edited." },
-        { id: "Redis", up: health.redisUp, alarm: "Redis is down: orders go on at a bounded rate, and waiting rooms are closed." },
+        { id: "Redis", up: health.redisUp, alarm: `Redis is down: waiting rooms are closed${health.databaseUp ? ", and other orders go on at a bounded rate" : ""}.` },
         { id: "Node", up: !health.overloaded, fault: "overloaded", alarm: "This node is overloaded: it refuses new orders until it has caught up." },
       ]
     : [{ id: "Node", up: false, alarm: `${error?.message} The sale may be going on without this page.` }];

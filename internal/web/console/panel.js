@@ -113,7 +113,7 @@ export function on(root, action, handle, subject) {
     try {
       await handle();
     } catch (error) {
-      toast(`That did not work. ${/** @type {Error} */ (error).message}`);
+      toast(`That did not work. ${/** @type {Error} */ (error).message}`, true);
     } finally {
       button.ariaBusy = null;
     }
@@ -124,7 +124,8 @@ export function on(root, action, handle, subject) {
 let toastTimer = 0;
 
 /** @param {string} text */
-function toast(text) {
+function toast(text, failed = false) {
+  find("#toast").classList.toggle("failed", failed);
   find("#toast").textContent = text;
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => (find("#toast").textContent = ""), 8000);
