@@ -105,7 +105,7 @@ func (s *Server) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 	defer maskPanic(w, r)
 	switch {
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
-		s.serveSocket(w, r)
+		detach(s.serveSocket, w, r)
 	case strings.Contains(r.Header.Get("Accept"), "text/event-stream"):
 		s.serveEvents(w, r)
 	default:
