@@ -34,6 +34,8 @@ type document struct {
 	sizes map[string]size
 	// conditions is the variables that @skip and @include read.
 	conditions map[string]bool
+	// describes is set if it may select a description.
+	describes bool
 	// shapes is shared by all requests if no directive can change what is selected.
 	shapes *shapes
 }
@@ -45,7 +47,7 @@ func readDocument(ctx context.Context, query string) (*document, gqlerror.List) 
 	if err != nil {
 		return nil, gqlerror.List{Present(ctx, err)}
 	}
-	d := &document{bytes: 1024 + 2*len(query) + tokens*tokenBytes}
+	d := &document{bytes: 1024 + 2*len(query) + tokens*tokenBytes, describes: strings.Contains(query, "description")}
 	if d.parsed, err = parser.ParseQuery(source); err != nil {
 		return nil, gqlerror.List{withCode(errcode.ParseFailed, gqlerror.WrapIfUnwrapped(err))}
 	}

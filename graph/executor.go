@@ -152,6 +152,9 @@ func (e *Executor) aroundOperation(ctx context.Context, next graphql.OperationHa
 		op.ended = make(chan error, 1)
 		return op.withLastError(op.reply.around(next(ctx), kind))
 	}
+	if kind == ast.Query && op.document.describes {
+		opCtx.RootResolverMiddleware = op.reply.unlessRefused
+	}
 	respond := op.reply.around(next(ctx), kind)
 	if work := op.size.work(); work > heavyWork && !staff {
 		return e.gates.inTurn(work, respond)

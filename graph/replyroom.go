@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"io"
 	"sync"
 
 	"github.com/99designs/gqlgen/graphql"
@@ -32,6 +33,8 @@ type replyRoom struct {
 
 	mu         sync.Mutex
 	text, held int
+	// refused is why a description of the present reply got no room.
+	refused error
 }
 
 // addText makes room for a description before it is written.
@@ -39,9 +42,24 @@ func (r *replyRoom) addText(bytes int) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.text += bytes; r.text > maxTextBytes {
-		return errTooMuchText
+		r.refused = errTooMuchText
+	} else if r.refused == nil {
+		r.refused = r.grow(r.text)
 	}
-	return r.grow(r.text)
+	return r.refused
+}
+
+// unlessRefused saves writing out the descriptions of a query that will be refused. gqlgen writes once all fields are resolved.
+func (r *replyRoom) unlessRefused(ctx context.Context, next graphql.RootResolver) graphql.Marshaler {
+	field := next(ctx)
+	if field == graphql.Null || field == graphql.RequiredNull { // gqlgen looks for these themselves.
+		return field
+	}
+	return graphql.WriterFunc(func(w io.Writer) {
+		if r.refused == nil {
+			field.MarshalGQL(w)
+		}
+	})
 }
 
 // grow makes room for a reply of so many bytes. The caller holds mu.
@@ -76,11 +94,11 @@ func (r *replyRoom) around(respond graphql.ResponseHandler, kind ast.Operation) 
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		err := errTooMuchText
-		if r.text <= maxTextBytes {
-			err = r.grow(max(r.text, len(response.Data)))
+		err := r.refused
+		if err == nil {
+			err = r.grow(len(response.Data))
 		}
-		r.text = 0
+		r.text, r.refused = 0, nil
 		// A mutation has had its effect, so its answer is sent in any case.
 		if err != nil && kind != ast.Mutation {
 			return refusal(ctx, err)

@@ -2,11 +2,14 @@ package httpserver
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -24,6 +27,9 @@ const (
 	// Bodies above smallBodyBytes share largeBodiesBytes, so that a flood of them cannot use up the memory that orders need.
 	smallBodyBytes   = 32 << 10
 	largeBodiesBytes = 32 << 20
+	// A body above hugeBodyBytes takes milliseconds to decode, so such requests take turns on half the cores.
+	hugeBodyBytes = 256 << 10
+	hugePatience  = 2 * time.Second
 	// maxRequests is how many may be under way before new ones are shed.
 	maxRequests = 10_000
 )
@@ -41,12 +47,12 @@ func tooLarge(format string, limit int) *requestError {
 
 // load is what is under way. Past its bounds new work is refused at once, and what was accepted goes on.
 type load struct {
-	requests, sockets *atomic.Int64
-	largeBodies       *semaphore.Weighted
+	requests, sockets      *atomic.Int64
+	largeBodies, hugeTurns *semaphore.Weighted
 }
 
 func newLoad() load {
-	return load{new(atomic.Int64), new(atomic.Int64), semaphore.NewWeighted(largeBodiesBytes)}
+	return load{new(atomic.Int64), new(atomic.Int64), semaphore.NewWeighted(largeBodiesBytes), semaphore.NewWeighted(int64(max(runtime.GOMAXPROCS(0)/2, 1)))}
 }
 
 func (l load) begin() bool {
@@ -67,6 +73,13 @@ func (l load) read(w http.ResponseWriter, r *http.Request, identity auth.Identit
 	if r.ContentLength > maxBodyBytes {
 		return nil, errTooLarge
 	}
+	// Reading a body that will not fit only to drop it halfway would cost as much as serving it.
+	if r.ContentLength > hugeBodyBytes && !isStaff(identity) {
+		if !l.largeBodies.TryAcquire(r.ContentLength - smallBodyBytes) {
+			return nil, errOverloaded
+		}
+		l.largeBodies.Release(r.ContentLength - smallBodyBytes)
+	}
 	// A body of unknown length is nearly always small, so it is charged only once it proves large.
 	if (r.ContentLength < 0 || r.ContentLength > smallBodyBytes) && !isStaff(identity) {
 		body := &chargedBody{ReadCloser: r.Body, budget: l.largeBodies, free: smallBodyBytes}
@@ -76,7 +89,24 @@ func (l load) read(w http.ResponseWriter, r *http.Request, identity auth.Identit
 		done()
 		return nil, problem
 	}
+	if into.Len() > hugeBodyBytes && !isStaff(identity) {
+		return l.inTurn(r.Context(), done)
+	}
 	return done, nil
+}
+
+// inTurn waits for a turn, which ends with the given done.
+func (l load) inTurn(ctx context.Context, done func()) (func(), *requestError) {
+	ctx, cancel := context.WithTimeout(ctx, hugePatience)
+	defer cancel()
+	if l.hugeTurns.Acquire(ctx, 1) != nil {
+		done()
+		return nil, errOverloaded
+	}
+	return func() {
+		l.hugeTurns.Release(1)
+		done()
+	}, nil
 }
 
 var errBudgetSpent = errors.New("too many large bodies are being read")

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -130,6 +131,31 @@ func TestLargeBodiesAreShedAndThoseUnderWayFinish(t *testing.T) {
 	if !s.load.largeBodies.TryAcquire(largeBodiesBytes) {
 		t.Error("part of the budget was never given back")
 	}
+}
+
+func TestHugeBodiesTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoad()
+		read := func(bytesLong int) (func(), *requestError) {
+			request := httptest.NewRequest(http.MethodPost, "/graphql", bytes.NewReader(make([]byte, bytesLong)))
+			request.Header.Set("Content-Type", plainJSON)
+			return l.read(httptest.NewRecorder(), request, auth.Identity{}, new(bytes.Buffer))
+		}
+		var last func()
+		for range max(runtime.GOMAXPROCS(0)/2, 1) {
+			last, _ = read(hugeBodyBytes + 1)
+		}
+		if _, problem := read(hugeBodyBytes + 1); problem != errOverloaded {
+			t.Errorf("one whose turn never came: %v", problem)
+		}
+		if _, problem := read(hugeBodyBytes); problem != nil {
+			t.Errorf("a smaller one: %v", problem)
+		}
+		time.AfterFunc(hugePatience/2, last)
+		if _, problem := read(hugeBodyBytes + 1); problem != nil {
+			t.Errorf("one whose turn came: %v", problem)
+		}
+	})
 }
 
 // pipes is a listener that a fake clock can wait on.
