@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"strings"
+	"sync"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/errcode"
@@ -38,6 +39,8 @@ type document struct {
 	describes bool
 	// shapes is shared by all requests if no directive can change what is selected.
 	shapes *shapes
+	// contexts is then some that have finished, for gqlgen keeps in each the fields that it has collected.
+	contexts sync.Pool
 }
 
 // readDocument takes the cheapest steps first, and each bounds the work of the next.
@@ -57,7 +60,7 @@ func readDocument(ctx context.Context, query string) (*document, gqlerror.List) 
 	if errs := validate(d.parsed); errs != nil {
 		return nil, errs
 	}
-	if !strings.Contains(query, "@") {
+	if len(d.conditions) == 0 {
 		d.shapes = &shapes{}
 	}
 	return d, nil

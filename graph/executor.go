@@ -75,6 +75,8 @@ func basisOf(ctx context.Context) *catalog.Basis { return operationOf(ctx).basis
 type Operation struct {
 	*graphql.OperationContext
 	state *operation
+	// Registers says that the request brings a persisted query's text.
+	Registers bool
 }
 
 // Public reports whether the reply is the same for every caller.
@@ -84,6 +86,15 @@ func (o Operation) Public() bool { return o.Operation.Operation == ast.Query && 
 func (o Operation) Record() *catalog.Basis {
 	o.state.basis = o.state.root.Catalog.NewBasis()
 	return o.state.basis
+}
+
+// Release lets a later request reuse what a finished query or mutation has worked out about its document.
+func (o Operation) Release() {
+	if o.state.document.shapes != nil {
+		o.Variables, o.Extensions = nil, nil
+		o.Stats.SetExtension(stateExtension, nil)
+		o.state.document.contexts.Put(o.OperationContext)
+	}
 }
 
 // Prepare checks a request. If it gives no errors, DispatchOperation runs it.
@@ -100,9 +111,16 @@ func (e *Executor) Prepare(ctx context.Context, params *graphql.RawParams) (Oper
 	} else if err := op.check(opCtx); err != nil {
 		errs = gqlerror.List{Present(ctx, err)}
 	}
+	apq, _ := opCtx.Stats.GetExtension("APQ").(*extension.ApqStats)
+	if errs == nil && op.document.shapes != nil {
+		if used, ok := op.document.contexts.Get().(*graphql.OperationContext); ok {
+			used.Operation, used.OperationName, used.Variables = opCtx.Operation, opCtx.OperationName, opCtx.Variables
+			opCtx = used
+		}
+	}
 	// The transports hand only this from one step to the next.
 	opCtx.Stats.SetExtension(stateExtension, op)
-	return Operation{opCtx, op}, errs
+	return Operation{opCtx, op, apq != nil && apq.SentQuery}, errs
 }
 
 const stateExtension = "state"

@@ -9,9 +9,9 @@ import (
 	"unique"
 
 	"github.com/99designs/gqlgen/graphql"
-	"github.com/vektah/gqlparser/v2/ast"
 
 	"flashsale/internal/memo"
+	"flashsale/internal/orders"
 	"flashsale/internal/sale"
 )
 
@@ -55,6 +55,10 @@ func (r *renderer) aroundField(ctx context.Context, next graphql.Resolver) (any,
 				return out, nil
 			}
 		}
+	case *orders.Result:
+		if value != nil && value.Order == nil && value.Problem != nil && value.Problem.Field == nil {
+			return r.renderRefusal(ctx, value), nil
+		}
 	case []*sale.Sku:
 		if out := r.render(ctx, value...); out != nil {
 			out.list = true
@@ -67,7 +71,7 @@ func (r *renderer) aroundField(ctx context.Context, next graphql.Resolver) (any,
 // render gives nil if the selection has a field that does not follow from the row.
 func (r *renderer) render(ctx context.Context, skus ...*sale.Sku) *renderedSkus {
 	opCtx, field := graphql.GetOperationContext(ctx), graphql.GetFieldContext(ctx).Field
-	selected := operationOf(ctx).shapeOf(opCtx, field)
+	selected := operationOf(ctx).shapeOf(opCtx, field, true)
 	if selected == (shape{}) {
 		return nil
 	}
@@ -81,7 +85,7 @@ func (r *renderer) render(ctx context.Context, skus ...*sale.Sku) *renderedSkus 
 		key, status := renderKey{selected, sku.ID}, sku.Status(now, campaign)
 		known, ok := r.rendered.Get(key, func(known rendering) bool { return known.sku == sku && known.status == status })
 		if !ok {
-			known = rendering{sku, status, r.renderOne(withStatus(ctx, status), opCtx, field.Selections, sku)}
+			known = rendering{sku, status, marshal(newExecutionContext(opCtx, r.schema, nil)._Sku(withStatus(ctx, status), field.Selections, sku))}
 			r.rendered.Set(key, known)
 		}
 		out.items[i] = known.json
@@ -89,13 +93,25 @@ func (r *renderer) render(ctx context.Context, skus ...*sale.Sku) *renderedSkus 
 	return out
 }
 
+// renderRefusal does the same for a payload with no order, which is what most of a crowd is told.
+func (r *renderer) renderRefusal(ctx context.Context, result *orders.Result) graphql.Marshaler {
+	opCtx, field := graphql.GetOperationContext(ctx), graphql.GetFieldContext(ctx).Field
+	key := renderKey{operationOf(ctx).shapeOf(opCtx, field, false), string(result.Problem.Code) + " " + result.Problem.Message}
+	known, ok := r.rendered.Get(key, nil)
+	if !ok {
+		known.json = marshal(newExecutionContext(opCtx, r.schema, nil)._OrderPayload(ctx, field.Selections, result))
+		r.rendered.Set(key, known)
+	}
+	return graphql.WriterFunc(func(w io.Writer) { _, _ = w.Write(known.json) })
+}
+
 var scratch = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-func (r *renderer) renderOne(ctx context.Context, opCtx *graphql.OperationContext, selections ast.SelectionSet, sku *sale.Sku) []byte {
+func marshal(value graphql.Marshaler) []byte {
 	buffer := scratch.Get().(*bytes.Buffer)
 	defer scratch.Put(buffer)
 	buffer.Reset()
-	newExecutionContext(opCtx, r.schema, nil)._Sku(ctx, selections, sku).MarshalGQL(buffer)
+	value.MarshalGQL(buffer)
 	return bytes.Clone(buffer.Bytes())
 }
 
@@ -138,8 +154,8 @@ func (r *renderedSkus) MarshalGQL(w io.Writer) {
 // shapes remembers the shape of each field's selection.
 type shapes struct{ byField sync.Map }
 
-// shapeOf gives the zero shape for a selection that cannot be reused.
-func (op *operation) shapeOf(opCtx *graphql.OperationContext, field graphql.CollectedField) shape {
+// shapeOf gives the zero shape if every field has to follow from a SKU's row, and one does not.
+func (op *operation) shapeOf(opCtx *graphql.OperationContext, field graphql.CollectedField, fromRow bool) shape {
 	if len(field.Selections) == 0 {
 		return shape{}
 	}
@@ -153,21 +169,25 @@ func (op *operation) shapeOf(opCtx *graphql.OperationContext, field graphql.Coll
 	}
 	var found shape
 	var text strings.Builder
-	if describe(&text, opCtx, parsedSchema.Types["Sku"], field.Selections) {
+	if describe(&text, opCtx, field, fromRow) {
 		found = unique.Make(text.String())
 	}
 	known.byField.Store(key, found)
 	return found
 }
 
-func describe(into *strings.Builder, opCtx *graphql.OperationContext, on *ast.Definition, selections ast.SelectionSet) bool {
-	for _, field := range graphql.CollectFields(opCtx, selections, []string{on.Name}) {
-		into.WriteString(field.Alias + ":" + field.Name + "{")
-		if field.Name != "__typename" && (!marked(on, field.Definition, markFromRow) ||
-			(len(field.Selections) > 0 && !describe(into, opCtx, parsedSchema.Types[field.Definition.Type.Name()], field.Selections))) {
+func describe(into *strings.Builder, opCtx *graphql.OperationContext, parent graphql.CollectedField, fromRow bool) bool {
+	on := parsedSchema.Types[parent.Definition.Type.Name()]
+	into.WriteString(on.Name + "{")
+	for _, field := range graphql.CollectFields(opCtx, parent.Selections, []string{on.Name}) {
+		into.WriteString(field.Alias + ":" + field.Name + " ")
+		if fromRow && field.Name != "__typename" && !marked(on, field.Definition, markFromRow) {
 			return false
 		}
-		into.WriteString("}")
+		if len(field.Selections) > 0 && !describe(into, opCtx, field, fromRow) {
+			return false
+		}
 	}
+	into.WriteString("}")
 	return true
 }

@@ -4,6 +4,7 @@ package gate
 
 import (
 	_ "embed"
+	"slices"
 
 	"flashsale/internal/batch"
 	"flashsale/internal/link"
@@ -23,19 +24,10 @@ var (
 	settleSource string
 	//go:embed inspect.lua
 	inspectSource string
-	//go:embed overdue.lua
-	overdueSource string
-	//go:embed pending.lua
-	pendingSource string
-	//go:embed abandon.lua
-	abandonSource string
 
 	placeScript   = link.NewScript("place", prelude+placeSource)
 	settleScript  = link.NewScript("settle", prelude+settleSource)
 	inspectScript = link.NewScript("inspect", prelude+inspectSource)
-	overdueScript = link.NewScript("overdue", overdueSource)
-	pendingScript = link.NewScript("pending", pendingSource)
-	abandonScript = link.NewScript("abandon", abandonSource)
 )
 
 // Gates is all of a deployment's gates and queues.
@@ -46,18 +38,20 @@ type Gates struct {
 	link    *link.Link
 	clock   sale.Clock
 	placing *batch.Batcher[placement, Verdict]
+	// cursors is how far Overdue has read through each queue.
+	cursors []string
 }
 
 // New makes the gates.
 func New(l *link.Link, clock sale.Clock) *Gates {
-	g := &Gates{Refills: make(chan string, 2048), link: l, clock: clock}
+	g := &Gates{Refills: make(chan string, 2048), link: l, clock: clock, cursors: slices.Repeat([]string{"0"}, l.Partitions)}
 	g.placing = batch.New(scriptSize, g.place)
 	return g
 }
 
 // sharedKeys is what the scripts that begin with gate.lua expect before their gates.
 func (g *Gates) sharedKeys(partition int) []string {
-	return []string{g.link.Queue(partition), g.link.Pending(partition), g.link.Unchecked(partition)}
+	return []string{g.link.Queue(partition), g.link.Unchecked(partition)}
 }
 
 func list(reply any) []any {

@@ -15,7 +15,9 @@ local META = { 'epoch', 'version', 'total', 'taken', 'sum', 'limit', 'state', 's
 local EPOCH, VERSION, TOTAL, TAKEN, SUM, LIMIT, STATE, STARTS, ENDS = 1, 2, 3, 4, 5, 6, 7, 8, 9
 local HEARD, USED, FLIGHT, OPEN, GAP, LEASE = 10, 11, 12, 13, 14, 15
 
-local queue, pending, unchecked = KEYS[1], KEYS[2], KEYS[3]
+-- The queue is a hash from an order's id to these, with a line break between: SKU id, campaign id, quantity,
+-- acceptedAt, and 'length:key' joined to the buyer. A stream would take a command for each order; this takes one for a batch.
+local queue, unchecked = KEYS[1], KEYS[2]
 local epoch = tonumber(ARGV[1])
 
 local function number(text)

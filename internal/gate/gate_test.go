@@ -257,7 +257,7 @@ func (p *play) catchUpBoth(t *rapid.T) {
 		pending[each.partition()] += len(each.pending)
 	}
 	for partition, want := range pending {
-		if queued := p.link.Client().XLen(t.Context(), p.link.Queue(partition)).Val(); int(queued) != want {
+		if queued := p.link.Client().HLen(t.Context(), p.link.Queue(partition)).Val(); int(queued) != want {
 			t.Fatalf("%d orders are queued, want %d", queued, want)
 		}
 	}

@@ -1,19 +1,21 @@
 -- Drops gates whose pending orders are no longer in the queue: nobody would ever settle them.
--- KEYS: queue, pending, unchecked, then the gates
+-- KEYS: queue, unchecked, then the gates
 -- ARGV: epoch, the longest queue to read, then each gate's SKU id
 -- Returns for each gate the version of its SKU: 0 if it is missing, and -1 if it was dropped.
-local length = redis.call('XLEN', queue)
+local length = redis.call('HLEN', queue)
 local versions, queued = {}, nil
 
-for k = 4, #KEYS do
-  local sku = ARGV[k - 1]
+for k = 3, #KEYS do
+  local sku = ARGV[k]
   local _, values = read(KEYS[k], 0, 0)
   local version, flight = values and number(values[VERSION]) or 0, values and number(values[FLIGHT]) or 0
   if flight ~= 0 and not queued and length <= tonumber(ARGV[2]) then
     queued = {}
-    for _, entry in ipairs(redis.call('XRANGE', queue, '-', '+')) do
-      local fields = entry[2]
-      queued[fields[2]] = (queued[fields[2]] or 0) + (number(fields[4]) or 0)
+    for _, entry in ipairs(redis.call('HVALS', queue)) do
+      local of, quantity = string.match(entry, '^([^\n]*)\n[^\n]*\n(%d+)')
+      if of then
+        queued[of] = (queued[of] or 0) + tonumber(quantity)
+      end
     end
   end
   if flight < 0 or (queued and flight > (queued[sku] or 0)) then
@@ -22,6 +24,6 @@ for k = 4, #KEYS do
   elseif flight > 0 then
     redis.call('ZADD', unchecked, 'LT', '1', sku)
   end
-  versions[k - 3] = version
+  versions[k - 2] = version
 end
 return versions

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"flashsale/internal/link"
@@ -13,7 +14,7 @@ import (
 )
 
 // queueCap is the most orders that may wait in one partition's queue.
-const queueCap = 20_000
+const queueCap = 50_000
 
 // Outcome is what a gate did with an order.
 type Outcome uint8
@@ -110,7 +111,7 @@ func (g *Gates) place(orders []placement) ([]Verdict, error) {
 			keys, args = g.appendTerms(keys, args, p, epoch, t, len(byTerms[t]))
 			for _, i := range byTerms[t] {
 				o := orders[i]
-				args, asked = append(args, &o.ID, &o.BuyerID, &o.Key, o.Quantity, int64(o.CreatedAt)), append(asked, i)
+				args, asked = append(args, &o.ID, &o.BuyerID, strconv.Itoa(len(o.Key))+":"+o.Key, o.Quantity, int64(o.CreatedAt)), append(asked, i)
 			}
 		}
 		call := placeScript.Call(keys, args...)

@@ -1,14 +1,14 @@
 -- Judges a batch of orders, takes the units of those that pass, and queues them.
 -- A sold-out SKU costs one HMGET for the whole batch, which also finds its winners' retries.
--- KEYS: queue, pending, unchecked; then each gate, followed by its campaign's holdings and admitted if it has one
+-- KEYS: queue, unchecked; then each gate, followed by its campaign's holdings and admitted if it has one
 -- ARGV: epoch, the queue's cap; then for each gate: SKU id, count, and of its campaign the id, limit, paused and
---       has a room ('' for none or no); and for each of its orders: id, buyer, key, quantity, acceptedAt
+--       has a room ('' for none or no); and for each of its orders: id, buyer, 'length:key', quantity, acceptedAt
 -- Returns for each order: ACCEPTED, SETTLED, 'PENDING quantity acceptedAt', NO_GATE, FULL, OVER_CAMPAIGN or a
 -- refusal's code. The code ends in '?' if the order could be in SQL without the gate knowing.
 local cap = tonumber(ARGV[2])
 local verdicts, entries, checks = {}, {}, {}
-local room
-local k, at = 4, 3
+local queued, room = 0, nil
+local k, at = 3, 3
 
 local function is_admitted(admitted, buyer, now)
   return (number(redis.call('ZSCORE', admitted, buyer)) or 0) * 1000 > now
@@ -42,7 +42,7 @@ while k <= #KEYS do
         verdict = terms and 'PENDING ' .. terms or 'SETTLED'
       else
         local quantity, now = tonumber(ARGV[a + 3]), tonumber(ARGV[a + 4])
-        local held = changed[buyer] or number(values[f]) or 0
+        local held = number(changed[buyer] or values[f]) or 0
         local others = holdings and elsewhere(holdings, sku, ARGV[a + 1])
         local sure = whole
         if state == 'ARCHIVED' or (ends and now >= ends) then
@@ -67,20 +67,20 @@ while k <= #KEYS do
           refused = true
           verdict = sure and verdict or verdict .. '?'
         else
-          room = room or cap - redis.call('XLEN', queue)
+          room = room or cap - redis.call('HLEN', queue)
           if room <= 0 then
             verdict = 'FULL'
           else
             verdict, accepted, room = 'ACCEPTED', true, room - 1
             used, flight = used + quantity, flight + quantity
             changed[order] = '0 ' .. ARGV[a + 3] .. ' ' .. ARGV[a + 3] .. ' ' .. ARGV[a + 4]
-            changed[buyer] = held + quantity
+            changed[buyer] = held == 0 and ARGV[a + 3] or held + quantity -- Redis is slow to turn a number into text.
             if holdings then
               hold(holdings, sku, ARGV[a + 1], held + quantity, others)
             end
-            entries[#entries + 1] = ARGV[a]
-            entries[#entries + 1] = redis.call('XADD', queue, '*', 'sku', sku, 'quantity', ARGV[a + 3],
-              'id', ARGV[a], 'buyer', ARGV[a + 1], 'key', ARGV[a + 2], 'at', ARGV[a + 4], 'campaign', campaign)
+            entries[queued + 1] = ARGV[a]
+            entries[queued + 2] = sku .. '\n' .. campaign .. '\n' .. ARGV[a + 3] .. '\n' .. ARGV[a + 4] .. '\n' .. ARGV[a + 2] .. ARGV[a + 1]
+            queued = queued + 2
           end
         end
       end
@@ -100,8 +100,8 @@ while k <= #KEYS do
   at = at + 5 * count
 end
 
-if #entries > 0 then
-  redis.call('HSET', pending, unpack(entries))
+if queued > 0 then
+  redis.call('HSET', queue, unpack(entries))
 end
 if #checks > 0 then
   redis.call('ZADD', unchecked, 'LT', unpack(checks))

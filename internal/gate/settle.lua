@@ -1,13 +1,13 @@
 -- Tells gates what SQL holds, and takes those orders off the queue. A fact that is not newer than the
 -- gate's changes nothing, so this one script settles, relays, repairs and builds a gate from nothing.
--- KEYS: queue, pending, unchecked; then each gate, followed by its campaign's holdings if it has one
+-- KEYS: queue, unchecked; then each gate, followed by its campaign's holdings if it has one
 -- ARGV: epoch, now (ms), the gates' time to live (s), lease (ms), how long a gap may last (ms), need (see gate.Need);
 --       then for each gate: SKU id, version, total, taken, sum, limit, state, starts, ends, count, campaign id or '',
 --       and for each of its orders: id, buyer, version, held, taken
 -- Returns pairs of a SKU id and REFILL (the caller now holds the lease) or DAMAGED (the gate was dropped).
 local now, ttl, lease, patience, need = tonumber(ARGV[2]), ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5]), ARGV[6]
 local news, settled = {}, {}
-local k, at = 4, 7
+local k, at = 3, 7
 
 local function tell(sku, what)
   news[#news + 1] = sku
@@ -90,15 +90,6 @@ while k <= #KEYS do
 end
 
 if #settled > 0 then
-  local entries = {}
-  for _, entry in ipairs(redis.call('HMGET', pending, unpack(settled))) do
-    if entry then
-      entries[#entries + 1] = entry
-    end
-  end
-  if #entries > 0 then
-    redis.call('XDEL', queue, unpack(entries))
-    redis.call('HDEL', pending, unpack(settled))
-  end
+  redis.call('HDEL', queue, unpack(settled))
 end
 return news

@@ -181,19 +181,13 @@ func (v *Viewer) scan(cursors map[string]string, visit func(string, Field) error
 
 // Queue gives a partition's entries, oldest first.
 func (v *Viewer) Queue(partition int) (entries []Entry, err error) {
-	for from := "-"; len(entries) <= queueCap; from = "(" + entries[len(entries)-1].ID {
-		call := link.Command("xrange", v.gates.link.Queue(partition), from, "+", "count", scriptSize)
-		if err := v.read(call); err != nil {
+	for cursor, first := "0", true; first || cursor != "0"; first = false {
+		if err := v.read(v.gates.scanQueue(partition, &cursor, func(entry Entry) { entries = append(entries, entry) })); err != nil {
 			return nil, err
 		}
-		for _, item := range list(call.Reply) {
-			entries = append(entries, v.gates.parseEntry(partition, item))
-		}
-		if len(list(call.Reply)) < scriptSize {
-			break
-		}
 	}
-	return entries, nil
+	sortByAge(entries)
+	return slices.CompactFunc(entries, func(a, b Entry) bool { return a.ID == b.ID }), nil // A scan may give an entry twice.
 }
 
 // Listeners counts the nodes that are subscribed to a single Redis server.

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/99designs/gqlgen/graphql"
-	"github.com/99designs/gqlgen/graphql/handler/extension"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
@@ -66,13 +65,14 @@ func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request) {
 	var input string
 	if response == nil {
 		// A request that brings a persisted query's text must reach the executor each time, to register it.
-		if answer.public = op.Public(); answer.public && seenBefore && !registers(op) {
+		if answer.public = op.Public(); answer.public && seenBefore && !op.Registers {
 			input, answer.basis = buffer.String(), op.Record()
 		}
 		responses, ctx := s.exec.DispatchOperation(auth.With(r.Context(), identity), op.OperationContext)
 		if response = responses(ctx); response == nil {
 			return // The client has gone.
 		}
+		op.Release()
 	}
 	buffer.Reset()
 	writeResponse(buffer, response)
@@ -81,11 +81,6 @@ func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request) {
 		s.replies.store(key, input, answer)
 	}
 	answer.send(w, r)
-}
-
-func registers(op graph.Operation) bool {
-	stats, _ := op.Stats.GetExtension("APQ").(*extension.ApqStats)
-	return stats != nil && stats.SentQuery
 }
 
 // prepare gives an operation that is ready to run, or the response or the error that refuses it.

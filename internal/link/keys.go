@@ -53,11 +53,8 @@ func (k Keys) Views(partition int) string { return k.prefixes[partition] + "view
 // ViewBatch is the hash of the views that are on their way to SQL.
 func (k Keys) ViewBatch(partition int) string { return k.prefixes[partition] + "view-batch" }
 
-// Queue is the stream of accepted orders that are not known to be committed.
+// Queue is the hash of accepted orders, by id, that are not known to be committed.
 func (k Keys) Queue(partition int) string { return k.prefixes[partition] + "queue" }
-
-// Pending is the hash from an order's id to its entry in the queue.
-func (k Keys) Pending(partition int) string { return k.prefixes[partition] + "pending" }
 
 // Unchecked is the sorted set of SKUs whose gates the reconciler has to look at.
 func (k Keys) Unchecked(partition int) string { return k.prefixes[partition] + "unchecked" }

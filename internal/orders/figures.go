@@ -91,7 +91,7 @@ func (f *Figures) Health() *Health {
 	health := &Health{DatabaseUp: f.service.monitor.SQLUp(), Overloaded: f.service.Overloaded()}
 	pending, calls := 0, make([]*link.Call, redis.Partitions)
 	for p := range calls {
-		calls[p] = link.Command("xlen", redis.Queue(p))
+		calls[p] = link.Command("hlen", redis.Queue(p))
 		calls[p].Then = func(reply any) {
 			length, _ := reply.(int64)
 			pending += int(length)

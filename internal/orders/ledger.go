@@ -205,7 +205,7 @@ func (l *ledger) write(tx *store.Tx, gates *gate.Gates, config Config) (*outbox.
 			continue
 		}
 		// No fact can tell a gate whose SKU is gone.
-		notice.Also = append(notice.Also, gates.Abandon(j.order))
+		notice.Also = append(notice.Also, gates.Abandon(j.order)...)
 		notice.Unstored = append(notice.Unstored, j.outcome.order)
 		l.events = append(l.events, sale.OrderEvent{Order: j.outcome.order})
 	}

@@ -27,7 +27,7 @@ func (s *Service) Adopt(ctx context.Context) (more bool, err error) {
 	if !s.storesUp() {
 		return false, nil
 	}
-	entries, err := s.gates.Overdue(adoptAfter)
+	entries, more, err := s.gates.Overdue(adoptAfter)
 	var last *job
 	for _, entry := range entries {
 		j := &job{order: entry.Order, origin: queued, entry: &entry}
@@ -36,7 +36,7 @@ func (s *Service) Adopt(ctx context.Context) (more bool, err error) {
 			last = j
 		}
 	}
-	return last != nil && last.await(ctx, time.Second).err == nil, err
+	return more && (last == nil || last.await(ctx, time.Second).err == nil), err
 }
 
 // Reconcile compares recently used gates with SQL. Telling a gate its SKU's row

@@ -53,7 +53,7 @@ func onlyKey(t *testing.T, shop *testenv.Shop, pattern string) string {
 func queued(t *testing.T, shop *testenv.Shop) (n int) {
 	t.Helper()
 	for _, queue := range keys(t, shop, "*:queue") {
-		length, err := shop.Redis.Client.XLen(t.Context(), queue).Result()
+		length, err := shop.Redis.Client.HLen(t.Context(), queue).Result()
 		check(t, err)
 		n += int(length)
 	}
