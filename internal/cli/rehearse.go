@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,16 +55,16 @@ func (c rehearseCommand) Run(ctx context.Context, s *settings) error {
 		return errors.New("give both --mysql-dsn and --redis-url, or neither; a rehearsal takes neither from the environment")
 	}
 	config, err := s.node()
-	if err == nil {
-		if c.Report == "" {
-			c.Report = time.Now().Format("rehearsal-20060102-150405.html")
-		}
-		err = rehearse.Run(ctx, rehearse.Config{
-			Plan:   rehearse.Plan{Buyers: c.Buyers, Units: c.Units, Concurrency: c.Concurrency, RetryPercent: c.Retry, AbandonPercent: c.Abandon, Hold: c.Hold},
-			Stores: config.Stores, Policy: config.Policy, ReportPath: c.Report, Version: version(),
-		})
+	if err != nil {
+		return asFlags(err)
 	}
-	return asFlags(err)
+	bar := newProgressBar()
+	defer bar.clear()
+	return asFlags(rehearse.Run(ctx, rehearse.Config{
+		Plan:   rehearse.Plan{Buyers: c.Buyers, Units: c.Units, Concurrency: c.Concurrency, RetryPercent: c.Retry, AbandonPercent: c.Abandon, Hold: c.Hold},
+		Stores: config.Stores, Policy: config.Policy, ReportPath: cmp.Or(c.Report, time.Now().Format("rehearsal-20060102-150405.html")),
+		Version: version(), Remarks: bar.around(os.Stderr), Progress: bar.show,
+	}))
 }
 
 // asFlags rewords an error that names a variable, since setting the variable would not help.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -49,6 +50,9 @@ type Config struct {
 	// ReportPath must not exist.
 	ReportPath string
 	Version    string
+	// Remarks is told of each stage, and Progress of each buyer, one call at a time.
+	Remarks  io.Writer
+	Progress func(stage string, done, total int)
 }
 
 // Run rehearses, prints a summary and writes the report. It returns an error if a check failed.
@@ -95,14 +99,14 @@ func stage(ctx context.Context, config Config) (*report, error) {
 
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	fmt.Fprintln(os.Stderr, "Starting a scratch shop")
+	fmt.Fprintln(config.Remarks, "Starting a scratch shop")
 	node, err := startNode(ctx, config, abort)
 	if err != nil {
 		return nil, err
 	}
 	defer node.stop()
 
-	sale, err := openSale(ctx, config.Plan, node)
+	sale, err := openSale(ctx, config, node)
 	if err != nil {
 		return nil, causeOr(ctx, err)
 	}
@@ -110,9 +114,9 @@ func stage(ctx context.Context, config Config) (*report, error) {
 	if err := sale.play(ctx); err != nil {
 		return nil, causeOr(ctx, err)
 	}
-	report := newReport(config, sale)
+	report := newReport(sale)
 
-	fmt.Fprintln(os.Stderr, "Auditing")
+	fmt.Fprintln(config.Remarks, "Auditing")
 	audited, err := app.Audit(ctx, config.Stores, recovery)
 	if err != nil {
 		return nil, causeOr(ctx, err)

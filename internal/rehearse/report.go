@@ -54,8 +54,8 @@ func (k kind) Rate() float64 {
 	return float64(len(k.requests)) / max(last-first, time.Microsecond).Seconds()
 }
 
-func newReport(config Config, s *playedSale) *report {
-	r := &report{Version: config.Version, Began: s.opened, Problems: s.problems, record: s.record}
+func newReport(s *playedSale) *report {
+	r := &report{Version: s.Version, Began: s.opened, Problems: s.problems, record: s.record}
 	inRush := 0
 	for _, name := range []string{look.name, place.name, refusedOrders, pay.name} {
 		k := kind{Name: name}
@@ -70,8 +70,8 @@ func newReport(config Config, s *playedSale) *report {
 	}
 
 	stores, soldOut := "embedded", "never"
-	if !config.Stores.Embedded() {
-		stores = fmt.Sprintf("MySQL and Redis (%s)", config.Stores.RedisMode)
+	if !s.Stores.Embedded() {
+		stores = fmt.Sprintf("MySQL and Redis (%s)", s.Stores.RedisMode)
 	}
 	if i := slices.IndexFunc(s.stock, func(level stockLevel) bool { return level.units == 0 }); i >= 0 {
 		seconds := s.stock[i].at.Seconds()

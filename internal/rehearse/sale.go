@@ -3,14 +3,11 @@ package rehearse
 import (
 	"context"
 	"fmt"
-	"os"
 	"strconv"
 	"sync/atomic"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/term"
 
 	"flashsale/internal/auth"
 	"flashsale/internal/sale"
@@ -23,7 +20,7 @@ const (
 
 // playedSale is one SKU and its crowd.
 type playedSale struct {
-	Plan
+	Config
 	client client
 	tokens *auth.Tokens
 	staff  string
@@ -32,14 +29,14 @@ type playedSale struct {
 }
 
 // openSale puts a new SKU on sale.
-func openSale(ctx context.Context, plan Plan, n *node) (s *playedSale, err error) {
-	s = &playedSale{Plan: plan, client: newClient(n.url, plan.Concurrency), tokens: n.tokens, skuID: newSkuID()}
+func openSale(ctx context.Context, config Config, n *node) (s *playedSale, err error) {
+	s = &playedSale{Config: config, client: newClient(n.url, config.Concurrency), tokens: n.tokens, skuID: newSkuID()}
 	if s.staff, err = s.tokens.Issue("rehearsal", []string{auth.ScopeAdmin}, tokenLifetime); err != nil {
 		return nil, err
 	}
 	return s, s.edit(ctx, variables{
 		"id": s.skuID, "name": "Rehearsal", "price": variables{"amount": "19.99", "currencyCode": "USD"},
-		"total": plan.Units, "perBuyerLimit": 1, "holdSeconds": int(plan.Hold.Seconds()),
+		"total": config.Units, "perBuyerLimit": 1, "holdSeconds": int(config.Hold.Seconds()),
 	})
 }
 
@@ -87,10 +84,8 @@ func (s *playedSale) play(ctx context.Context) error {
 }
 
 func (s *playedSale) wave(ctx context.Context, title string, crowd []int, round int) error {
-	fmt.Fprintf(os.Stderr, "%s: %d buyers\n", title, len(crowd))
-	bar := progressbar.NewOptions(len(crowd), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))))
-	defer func() { _ = bar.Clear() }()
+	fmt.Fprintf(s.Remarks, "%s: %d buyers\n", title, len(crowd))
+	done := 0
 	group, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
 	for range s.Concurrency {
@@ -99,7 +94,10 @@ func (s *playedSale) wave(ctx context.Context, title string, crowd []int, round 
 				if err := s.visit(ctx, crowd[i-1], round); err != nil {
 					return err
 				}
-				_ = bar.Add(1)
+				s.update(func() {
+					done++
+					s.Progress(title, done, len(crowd))
+				})
 			}
 			return nil
 		})
@@ -123,7 +121,7 @@ func (s *playedSale) awaitExpiry(ctx context.Context) error {
 			s.problem("%d of %d units were paid for, yet the stock is %d", s.paid, s.Units, got.Stock)
 			return nil
 		case polls == 0:
-			fmt.Fprintln(os.Stderr, "Waiting for the abandoned holds to expire")
+			fmt.Fprintln(s.Remarks, "Waiting for the abandoned holds to expire")
 		}
 		time.Sleep(pollInterval)
 	}
