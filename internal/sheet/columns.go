@@ -119,7 +119,7 @@ func newTable(number int, headings []cell) *table {
 		case column == nil:
 			unknown = append(unknown, heading)
 		case slices.Contains(t.columns, column):
-			t.problems = append(t.problems, problem{number, letters(place), heading, "The sheet already has a column of this name."})
+			t.problems = append(t.problems, problem{row: number, column: letters(place), value: heading, message: "The sheet already has a column of this name."})
 		default:
 			t.slots[place], t.columns = len(t.columns), append(t.columns, column)
 		}

@@ -99,10 +99,10 @@ func TestImportChangesOnlyWhatTheSheetSays(t *testing.T) {
 		node.Buyer("bob").Buy("shoe")
 
 		refused := importing(t, shop, "id,name,price,currency,total,campaign_id,Remarks\n"+
-			"good,Good,1,USD,1,,\nshoe,,,,1,,\nbad,,abc,USD,x,nowhere,\ngood,Again,1,USD,1,,\nplain,Plain,1,,1,,\n")
+			"good,Good,1,USD,1,,\nshoe,,,,1,,\nbad,,abc,USD,x,nowhere,\ngood,Again,1,USD,1,,\nplain,Plain,?,,1,,\n")
 		says(t, refused, 1, `"Remarks" is unknown`, `row 3, column total, "1": 2 units are taken`, `row 4, column price, "abc"`, `row 4, column total, "x"`,
-			"row 4, column name: name is needed", `row 4, column campaign_id, "nowhere": No campaign`, `row 5, column id, "good": Row 2`,
-			"row 6, column currency: A new SKU needs", "nothing was imported, because the sheet has 7 problems")
+			`row 4, column name, for the id "bad": name is needed`, `row 4, column campaign_id, "nowhere": No campaign`, `row 5, column id, "good": Row 2`,
+			`row 6, column currency, for the id "plain": A new SKU needs`, `row 6, column price, "?"`, "nothing was imported, because the sheet has 8 problems")
 		says(t, shop.Run("export", "--sku-id", "good"), 1, "no SKU has the id")
 	})
 }
@@ -161,6 +161,28 @@ func TestLargeImportIsAllOrNone(t *testing.T) {
 	if err := shop.DB.QueryRow("SELECT COUNT(*), MAX(price_minor) FROM skus").Scan(&count, &price); err != nil || count != 1 || price != 100 {
 		t.Errorf("%d SKUs at up to %d are left: %v", count, price, err)
 	}
+}
+
+func TestImportChecksAgainUnderItsLocks(t *testing.T) {
+	shop := testenv.Real(t)
+	node := shop.Start()
+	node.Admin().UpsertSkus(testenv.NewSku("shoe", 5))
+	proxy := shop.DB.Proxy(t)
+	trap := proxy.HoldRequest(testenv.Containing("START TRANSACTION"))
+	bought := make(chan struct{})
+	go func() {
+		defer close(bought)
+		defer trap.Release()
+		select {
+		case <-trap.Sprung():
+			if _, err := node.Buyer("ann").TryPlaceOrder(t.Context(), testenv.OrderInput{Sku: "shoe"}); err != nil {
+				t.Error(err)
+			}
+		case <-t.Context().Done():
+		}
+	}()
+	says(t, importing(t, shop.With(testenv.Via(proxy)), "id,total\nshoe,0\n"), 1, `row 2, column total, "0": 1 units are taken`)
+	<-bought
 }
 
 func TestImportWithoutRedisIsRelayed(t *testing.T) {

@@ -15,6 +15,8 @@ import (
 type problem struct {
 	row                    int
 	column, value, message string
+	// id stands in for the value of an empty cell. A mistyped id, or a row of totals, shows up as a new SKU that lacks a name.
+	id string
 }
 
 func (p problem) String() string {
@@ -24,6 +26,9 @@ func (p problem) String() string {
 	}
 	if p.value != "" {
 		place += ", " + quoted(p.value)
+	}
+	if p.id != "" {
+		place += ", for the id " + quoted(p.id)
 	}
 	return place + ": " + p.message
 }
@@ -49,7 +54,9 @@ func (s *Sheet) locate(found catalog.Problem) problem {
 		at = columns[slices.IndexFunc(columns, func(c *column) bool { return c.field == found.Field[0] })]
 	}
 	p := problem{row: r.number, column: at.name, message: strings.Replace(found.Message, at.field, at.name, 1)}
-	if c := s.cell(r, at); c.kind != fault {
+	if c := s.cell(r, at); c.empty() || c.kind == fault {
+		p.id = s.ids[found.Position]
+	} else {
 		p.value = c.text
 	}
 	if at == colLimit || at == colHold {

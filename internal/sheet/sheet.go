@@ -182,19 +182,20 @@ func (r *rowReader) prices(old *sale.Sku, identified bool) (price, compareAt sal
 	if err != nil {
 		r.fail(err, currencyField...)
 	}
-	if code == "" {
-		return price, compareAt
-	}
 	read := func(c cell) (sale.Price, error) {
 		amount, err := r.marks.price(c, code)
+		if code == "" && !errors.Is(err, errNotANumber) {
+			err = nil // Whatever else is wrong depends on the currency.
+		}
 		return sale.Price{Amount: amount, CurrencyCode: code}, err
 	}
-	if price = value(r, colPrice, read); len(r.faults) > before {
-		// With no price to go by, the catalog would find the other one to be in the wrong currency.
-		value(r, colCompareAt, read)
-		return price, compareAt
+	price = value(r, colPrice, read)
+	sound := code != "" && len(r.faults) == before
+	if compareAt = value(r, colCompareAt, read); !sound {
+		// The catalog would only add that the two are in no currency, or in different ones.
+		return sale.Optional[sale.Price]{}, sale.Optional[sale.Price]{}
 	}
-	return price, value(r, colCompareAt, read)
+	return price, compareAt
 }
 
 // currencyField is where the API has the currency.
