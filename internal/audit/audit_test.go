@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"flashsale/internal/cli"
 	"flashsale/internal/testenv"
 )
@@ -233,8 +231,8 @@ func TestStuckQueueAndUnreachableRedis(t *testing.T) {
 	shop := testenv.Real(t)
 	soldShop(t, shop, "shoe")
 	queue := strings.TrimSuffix(gateKey(t, shop, "shoe"), "gate:shoe") + "queue"
-	entry := shop.Redis.Client.XAdd(t.Context(), &redis.XAddArgs{Stream: queue, Values: []string{"sku", "shoe"}}).Val()
-	fails(t, shop, "is stuck at entry "+entry)
+	shop.Redis.Client.HSet(t.Context(), queue, "stranger", "shoe")
+	fails(t, shop, "is stuck at entry stranger")
 
 	epoch := func() (n int64) {
 		if err := shop.DB.QueryRowContext(t.Context(), "SELECT epoch FROM deployment").Scan(&n); err != nil {

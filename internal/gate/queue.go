@@ -77,7 +77,9 @@ func sortByAge(entries []Entry) {
 		}
 		return entry.Order.CreatedAt
 	}
-	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Or(cmp.Compare(acceptedAt(a), acceptedAt(b)), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(entries, func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(acceptedAt(a), acceptedAt(b)), cmp.Compare(a.ID, b.ID))
+	})
 }
 
 // scanQueue is the call that visits some entries and moves the cursor on. A scan begins and ends at "0".

@@ -26,7 +26,7 @@ func TestMetricsFollowAnOrder(t *testing.T) {
 		t.Fatal(err)
 	}
 	node.Buyer("ann").PlaceOrder(testenv.OrderInput{Sku: "shoe", NoWait: true})
-	awaitMetric(t, node, 1, "backlog", "queue", "stream")
+	awaitMetric(t, node, 1, "backlog", "queue", "redis")
 	if err := tx.Rollback(); err != nil {
 		t.Fatal(err)
 	}
