@@ -159,6 +159,7 @@ func TestDamageInSQLIsCaught(t *testing.T) {
 			"UPDATE orders SET quantity = 3 WHERE sku_id = 'oversold'",
 			"UPDATE orders SET version = 2 WHERE sku_id = 'versions'",
 			"UPDATE orders SET buyer_id = 'ann' WHERE sku_id = 'limit'",
+			"UPDATE skus SET sealed_id = NULL WHERE id = 'gone'",
 			"DELETE FROM skus WHERE id = 'gone'")
 		fails(t, shop, `"stranded" has taken = 3, but its orders take 2`, `"oversold" is oversold: 6 units are taken of 5`,
 			`"versions" has order_versions = 2`, `buyer "ann" holds 2 units of SKU "limit"`, `"gone" does not exist`)

@@ -51,8 +51,8 @@ func TestCampaignsAreAudited(t *testing.T) {
 		execute(t, shop,
 			"UPDATE orders SET buyer_id = 'ann' WHERE sku_id = 'right'",
 			"UPDATE campaigns SET listed_us = 1 WHERE id = 'lowered'",
-			"UPDATE skus SET campaign_id = NULL WHERE id = 'moved'",
-			"UPDATE skus SET campaign_id = 'missing' WHERE id = 'orphan'")
+			"UPDATE skus SET campaign_id = NULL, sealed_campaign_id = NULL WHERE id = 'moved'",
+			"UPDATE skus SET campaign_id = 'missing', sealed_campaign_id = 'missing' WHERE id = 'orphan'")
 		fails(t, shop, `buyer "ann" holds 2 units of campaign "strict"`, `buyer "ann" holds 2 units of campaign "lowered"`,
 			`2 orders were confirmed after campaign "lowered" was paused`, `SKU "moved" names a campaign`, `SKU "orphan" names a campaign`)
 	})

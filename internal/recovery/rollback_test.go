@@ -105,6 +105,8 @@ func backUp(t *testing.T, shop *testenv.Shop) (restore func()) {
 	return func() {
 		tx, err := shop.DB.BeginTx(t.Context(), nil)
 		check(t, err)
+		_, err = tx.ExecContext(t.Context(), unsealSkus)
+		check(t, err)
 		// Orders refer to SKUs, so they go first and come back last.
 		for _, table := range slices.Backward(tables) {
 			_, err := tx.ExecContext(t.Context(), "DELETE FROM "+table)

@@ -78,6 +78,7 @@ func TestAnOrderFailsIfItsSkuIsDeleted(t *testing.T) {
 	node, proxy := behindSQLProxy(t, shop, shoes(1))
 	proxy.Cut()
 	order := accept(t, node.Buyer("ann"), "shoe")
+	execute(t, shop, unsealSkus)
 	execute(t, shop, "DELETE FROM skus")
 	proxy.Heal()
 

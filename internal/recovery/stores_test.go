@@ -7,6 +7,9 @@ import (
 	"flashsale/internal/testenv"
 )
 
+// unsealSkus lifts the guard that stops plain SQL from deleting SKUs.
+const unsealSkus = "UPDATE skus SET sealed_id = NULL, edited_at = edited_at"
+
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
