@@ -52,6 +52,9 @@ func (c *Catalog) Sync(ctx context.Context) (bool, error) {
 	if whole {
 		c.index.forgetBefore(now.period.Epoch)
 	}
+	if whole && c.synced.period != nil {
+		c.queueAll(0) // A new epoch has emptied both levels of cache.
+	}
 	if changed {
 		c.listsVersion.Add(1)
 	}

@@ -69,12 +69,15 @@ func (w *warming) take() (ids []string, starting bool) {
 }
 
 // WarmAll queues everything that is on sale or will be, for a node that is starting.
-func (c *Catalog) WarmAll() {
+func (c *Catalog) WarmAll() { c.queueAll(gatesAtStart) }
+
+// queueAll has the gates of so many SKUs built too.
+func (c *Catalog) queueAll(gates int) {
 	now := c.monitor.Now()
 	var selling, others []string
 	c.index.after("", "", func(e *entry) bool {
 		switch status := e.status(now); {
-		case status == sale.StatusOnSale && len(selling) < gatesAtStart:
+		case status == sale.StatusOnSale && len(selling) < gates:
 			selling = append(selling, e.id)
 		case status != sale.StatusArchived && status != sale.StatusEnded:
 			others = append(others, e.id)
@@ -83,7 +86,7 @@ func (c *Catalog) WarmAll() {
 	})
 	c.warming.mu.Lock()
 	defer c.warming.mu.Unlock()
-	c.warming.starting, c.warming.others = append(c.warming.starting, selling...), append(c.warming.others, others...)
+	c.warming.starting, c.warming.others = append(c.warming.starting, selling...), others
 }
 
 // FindStarts queues the SKUs whose sale or waiting room opens soon. One goroutine calls it.

@@ -84,6 +84,12 @@ func TestPlainSQLEditsReachEveryNodeAndTheGate(t *testing.T) {
 		hat := testenv.Sku{ID: "hat", Name: "Hat", Description: "Felt", Price: testenv.USD("2.50"), Stock: 4, Total: 4, PerBuyerLimit: 1, State: "ACTIVE", Status: "ON_SALE"}
 		skuBecomes(t, hat, a, b)
 
+		if !shop.IsEmbedded() {
+			db.run("INSERT INTO skus (id, name, price_minor, currency, total) VALUES ('hat', 'Cap', 250, 'USD', 4) ON DUPLICATE KEY UPDATE name = VALUES(name)")
+			hat.Name = "Cap"
+			skuBecomes(t, hat, a, b)
+		}
+
 		// An edit made while no node runs must also displace the copies that Redis has kept.
 		noError(t, a.Stop())
 		if b != a {

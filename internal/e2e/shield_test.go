@@ -230,6 +230,9 @@ func TestAStartingNodeWarmsItsCachesAndTheGates(t *testing.T) {
 		equal(t, "description", warm.Anonymous().Sku(id).Description, "Words")
 	}
 	equal(t, "misses", lookups(warm.Node, "process", "sku", "miss")+lookups(warm.Node, "process", "description", "miss"), before)
+
+	shop.MustRun("resync")
+	becomes(t, "SKUs loaded, after a new epoch", func() float64 { return lookups(warm.Node, "sql", "sku", "hit") }, float64(2*len(ids)))
 }
 
 func TestASaleIsWarmedShortlyBeforeItStarts(t *testing.T) {
