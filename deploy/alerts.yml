@@ -43,7 +43,7 @@ groups:
           summary: One order in a hundred takes over 2 s to commit. Look at the database's disk and locks.
 
       - alert: FlashsaleBacklogHigh
-        expr: flashsale_backlog{queue=~"writer|stream"} > 10000
+        expr: flashsale_backlog{queue=~"writer|redis"} > 10000
         for: 15s
         labels: {severity: warning}
         annotations:

@@ -59,6 +59,7 @@ tests:
       - {series: 'flashsale_order_commit_seconds_bucket{le="4.096"}', values: 0+100x8}
       - {series: 'flashsale_order_commit_seconds_bucket{le="+Inf"}', values: 0+100x8}
       - {series: 'flashsale_backlog{queue="writer"}', values: 20000x8}
+      - {series: 'flashsale_backlog{queue="redis"}', values: 20000x8}
       - {series: flashsale_outbox_lag_seconds, values: 0+15x8}
     promql_expr_test:
       - expr: *firing
@@ -66,7 +67,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="FlashsaleOrdersFailing"}', value: 1}
           - {labels: '{alertname="FlashsaleCommitsSlow"}', value: 1}
-          - {labels: '{alertname="FlashsaleBacklogHigh"}', value: 1}
+          - {labels: '{alertname="FlashsaleBacklogHigh"}', value: 2}
           - {labels: '{alertname="FlashsaleOutboxLagging"}', value: 1}
 
   - name: the first damage is seen, clears, and is seen again
