@@ -18,9 +18,10 @@ import (
 // renderer saves gqlgen's work on each field of each SKU. It has the generated code render a
 // SKU once, and reuses the bytes for as long as the selection, the version and the status are the same.
 type renderer struct {
-	root     *Resolver
-	schema   *executableSchema
-	rendered *memo.Cache[renderKey, rendering]
+	root   *Resolver
+	schema *executableSchema
+	// rendered has those that do not fit in the SKU itself.
+	rendered *memo.Cache[renderKey, *rendering]
 }
 
 // shape is a selection with its fragments and directives worked out, so documents that ask for the same share their renderings.
@@ -35,12 +36,16 @@ type rendering struct {
 	// sku is compared as a pointer. Each version is one value, and a row that is read again is
 	// another, so not even a restored database can pass off one row as another of the same version.
 	sku    *sale.Sku
+	shape  shape
 	status sale.SkuStatus
 	json   []byte
 }
 
+// renderingBytes is a rendering without its JSON.
+const renderingBytes = 64
+
 func newRenderer(root *Resolver, schema *executableSchema) *renderer {
-	return &renderer{root, schema, memo.New("rendered", 96<<20, func(_ renderKey, r rendering) int { return 48 + cap(r.json) })}
+	return &renderer{root, schema, memo.New("rendered", 64<<20, func(_ renderKey, r *rendering) int { return renderingBytes + cap(r.json) })}
 }
 
 func (r *renderer) aroundField(ctx context.Context, next graphql.Resolver) (any, error) {
@@ -76,20 +81,36 @@ func (r *renderer) render(ctx context.Context, skus ...*sale.Sku) *renderedSkus 
 		return nil
 	}
 	out := &renderedSkus{items: make([][]byte, len(skus))}
-	now := r.root.Clock.Now()
+	now, hits := r.root.Clock.Now(), 0
 	for i, sku := range skus {
 		campaign, err := r.root.Catalog.CampaignOf(ctx, sku)
 		if err != nil {
 			return nil
 		}
-		key, status := renderKey{selected, sku.ID}, sku.Status(now, campaign)
-		known, ok := r.rendered.Get(key, func(known rendering) bool { return known.sku == sku && known.status == status })
+		status := sku.Status(now, campaign)
+		valid := func(known *rendering) bool {
+			return known.sku == sku && known.shape == selected && known.status == status
+		}
+		own, _ := sku.Rendered.Load().(*rendering)
+		if own != nil && valid(own) {
+			out.items[i] = own.json
+			hits++
+			continue
+		}
+		key := renderKey{selected, sku.ID}
+		known, ok := r.rendered.Get(key, valid)
 		if !ok {
-			known = rendering{sku, status, marshal(newExecutionContext(opCtx, r.schema, nil)._Sku(withStatus(ctx, status), field.Selections, sku))}
-			r.rendered.Set(key, known)
+			known = &rendering{sku, selected, status, marshal(newExecutionContext(opCtx, r.schema, nil)._Sku(withStatus(ctx, status), field.Selections, sku))}
+			// A SKU keeps its first selection itself, where it takes no look-up and goes when the version does.
+			if (own == nil || own.shape == selected) && renderingBytes+cap(known.json) <= sale.MaxRenderedBytes {
+				sku.Rendered.Store(known)
+			} else {
+				r.rendered.Set(key, known)
+			}
 		}
 		out.items[i] = known.json
 	}
+	r.rendered.CountHits(hits)
 	return out
 }
 
@@ -99,7 +120,7 @@ func (r *renderer) renderRefusal(ctx context.Context, result *orders.Result) gra
 	key := renderKey{operationOf(ctx).shapeOf(opCtx, field, false), string(result.Problem.Code) + " " + result.Problem.Message}
 	known, ok := r.rendered.Get(key, nil)
 	if !ok {
-		known.json = marshal(newExecutionContext(opCtx, r.schema, nil)._OrderPayload(ctx, field.Selections, result))
+		known = &rendering{json: marshal(newExecutionContext(opCtx, r.schema, nil)._OrderPayload(ctx, field.Selections, result))}
 		r.rendered.Set(key, known)
 	}
 	return graphql.WriterFunc(func(w io.Writer) { _, _ = w.Write(known.json) })

@@ -18,8 +18,6 @@ import (
 	"flashsale/internal/httpserver"
 	"flashsale/internal/orders"
 	"flashsale/internal/outbox"
-	"flashsale/internal/sale"
-	"flashsale/internal/store"
 	"flashsale/internal/views"
 	"flashsale/internal/waitingroom"
 	"flashsale/internal/webhook"
@@ -102,12 +100,8 @@ func newNode(stores *Stores, config Config) *node {
 	n.catalog = catalog.New(n.SQL, n.Monitor, gates, n.hook, config.Policy)
 	n.rooms, n.views = waitingroom.New(n.Monitor.Link, n.Monitor, n.catalog), views.New(n.SQL, n.Monitor)
 	ordering := orders.Config{Timeout: config.OrderTimeout, Volatile: config.Stores.Embedded()}
-	ordering.Announce = func(tx *store.Tx, events []sale.OrderEvent, now sale.Instant) error {
-		tx.CountPaidUnits(events)
-		if config.Webhooks == nil {
-			return nil
-		}
-		return webhook.Announce(tx, events, now)
+	if config.Webhooks != nil {
+		ordering.Announce = webhook.Announce
 	}
 	n.orders = orders.New(ordering, n.SQL, n.Monitor, n.catalog, gates, n.hook)
 	return n

@@ -11,6 +11,7 @@ import (
 	"net/http/httputil"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -31,7 +32,7 @@ type load struct {
 	// The load ends after count requests, after duration or at stop, whichever is first. Zero sets no bound.
 	count    int
 	duration time.Duration
-	// request gives the token, which may be empty, and the JSON body of the nth request.
+	// request gives the token, which may be empty, and the JSON body of the nth request. A body that begins with "?" is a GET's query string.
 	request func(n int) (token, body string)
 	// outcome names a reply for the tally, and must not keep it. It is orderOutcome if nil.
 	outcome func(reply []byte) string
@@ -145,11 +146,7 @@ func (l load) drive(ctx context.Context, addr string, next *atomic.Int64) (tally
 			break
 		}
 		token, body := l.request(n)
-		request = append(request[:0], "POST /graphql HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"...)
-		if token != "" {
-			request = fmt.Appendf(request, "Authorization: Bearer %s\r\n", token)
-		}
-		request = fmt.Appendf(request, "Content-Length: %d\r\n\r\n%s", len(body), body)
+		request = appendRequest(request[:0], token, body)
 		sent := time.Now()
 		if _, err := conn.Write(request); err != nil {
 			return part, err
@@ -161,6 +158,18 @@ func (l load) drive(ctx context.Context, addr string, next *atomic.Int64) (tally
 		part.outcomes[l.outcome(reply.Bytes())]++
 	}
 	return part, nil
+}
+
+func appendRequest(request []byte, token, body string) []byte {
+	if strings.HasPrefix(body, "?") {
+		request, body = fmt.Appendf(request, "GET /graphql%s HTTP/1.1\r\nHost: localhost\r\n", body), ""
+	} else {
+		request = fmt.Appendf(request, "POST /graphql HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n", len(body))
+	}
+	if token != "" {
+		request = fmt.Appendf(request, "Authorization: Bearer %s\r\n", token)
+	}
+	return append(append(request, "\r\n"...), body...)
 }
 
 // readReply leaves the body in reply, whatever the status.

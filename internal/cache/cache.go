@@ -37,6 +37,8 @@ type Kind[V any] struct {
 	Identify func(*V) (id string, version int64)
 	// Floor, if set, is the lowest version of a document that is not known to be outdated.
 	Floor func(id string) int64
+	// Slot, if set, gives the place that the caller keeps for a document's copy, or nil.
+	Slot func(id string) *Slot[V]
 	// Load reads from SQL.
 	Load func(ctx context.Context, ids []string) (map[string]*V, error)
 }
@@ -107,6 +109,24 @@ func (c *Cache[V]) peek(want Want, period *link.Period, now time.Duration) *V {
 		c.refreshSoon(want.ID)
 	}
 	return doc
+}
+
+// PeekSlots gives the documents in the slots if every one is there and far from expiring; else nil.
+func (c *Cache[V]) PeekSlots(slots []*Slot[V]) []*V {
+	// The cache must see some of the reads, to know what to keep.
+	if rand.N(32) == 0 {
+		return nil
+	}
+	docs, period, now := make([]*V, len(slots)), c.link.Period(), uptime()
+	for i, slot := range slots {
+		e := slot.entry.Load()
+		if !e.fresh(period, now) || now > e.aging {
+			return nil
+		}
+		docs[i] = e.doc
+	}
+	c.process.hits.Add(float64(len(slots)))
+	return docs
 }
 
 // Get gives the documents in order, with nil for those that do not exist. If SQL fails
@@ -207,6 +227,13 @@ func (c *Cache[V]) Share(docs []*V) []*link.Call {
 func (k Kind[V]) answers(found map[string]*V, want Want) bool {
 	doc, known := found[want.ID]
 	return known && (doc == nil || k.version(doc) >= want.Version)
+}
+
+func (k Kind[V]) slot(id string) *Slot[V] {
+	if k.Slot == nil {
+		return nil
+	}
+	return k.Slot(id)
 }
 
 func (k Kind[V]) floor(id string) int64 {

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/maypok86/otter/v2"
@@ -16,9 +17,14 @@ const deafLifetime = time.Second
 // its room is needed, as the last known value for when SQL is down.
 type local[V any] struct {
 	kind    Kind[V]
-	entries *otter.Cache[string, entry[V]]
+	entries *otter.Cache[string, *entry[V]]
 }
 
+// Slot points to a document's copy for as long as the process cache has it. Whoever has the slot
+// at hand need not look the id up, which in a long list costs more than all the rest.
+type Slot[V any] struct{ entry atomic.Pointer[entry[V]] }
+
+// entry is not changed once it is stored.
 type entry[V any] struct {
 	doc    *V
 	period *link.Period
@@ -32,12 +38,29 @@ func uptime() time.Duration { return time.Since(started) }
 var started = time.Now()
 
 func newLocal[V any](kind Kind[V]) local[V] {
-	return local[V]{kind, memo.New(kind.Name, kind.MaxBytes, func(_ string, e entry[V]) int { return kind.Size(e.doc) }).Entries}
+	size := func(_ string, e *entry[V]) int { return kind.Size(e.doc) }
+	return local[V]{kind, memo.NewWatched(kind.Name, kind.MaxBytes, size, func(removed otter.DeletionEvent[string, *entry[V]]) {
+		if slot := kind.slot(removed.Key); slot != nil {
+			slot.entry.CompareAndSwap(removed.Value, nil)
+		}
+	}).Entries}
+}
+
+// write is called under the key's lock, so the slot and the cache change in the same order.
+func (l local[V]) write(id string, e *entry[V]) (*entry[V], otter.ComputeOp) {
+	if slot := l.kind.slot(id); slot != nil {
+		slot.entry.Store(e)
+	}
+	return e, otter.WriteOp
+}
+
+func (e *entry[V]) fresh(period *link.Period, now time.Duration) bool {
+	return e != nil && e.period == period && now <= e.expires
 }
 
 func (l local[V]) fresh(want Want, period *link.Period, now time.Duration) (doc *V, aging bool) {
 	e, _ := l.entries.GetIfPresent(want.ID)
-	if e.period != period || now > e.expires {
+	if !e.fresh(period, now) {
 		return nil, false
 	}
 	if want.Version == 0 {
@@ -68,7 +91,7 @@ func (l local[V]) fill(doc *V, period *link.Period, began time.Duration) (curren
 	if period.Up {
 		lifetime = l.kind.lifetime()
 	}
-	l.entries.Compute(id, func(old entry[V], found bool) (entry[V], otter.ComputeOp) {
+	l.entries.Compute(id, func(old *entry[V], found bool) (*entry[V], otter.ComputeOp) {
 		// Versions compare only within an epoch, since a restored database counts them again.
 		if found && old.period.Epoch > period.Epoch {
 			return old, otter.CancelOp
@@ -82,7 +105,7 @@ func (l local[V]) fill(doc *V, period *link.Period, began time.Duration) (curren
 		if current = l.kind.atLeast(newest, floor); current == nil {
 			return old, otter.CancelOp
 		}
-		return entry[V]{current, period, began + lifetime*4/5, began + lifetime}, otter.WriteOp
+		return l.write(id, &entry[V]{current, period, began + lifetime*4/5, began + lifetime})
 	})
 	return current
 }
@@ -90,12 +113,12 @@ func (l local[V]) fill(doc *V, period *link.Period, began time.Duration) (curren
 // replace keeps the entry's period and expiry, and makes a new entry expired. News can be late, so it does not prove a copy current; only a read does.
 func (l local[V]) replace(doc *V, period *link.Period) {
 	id, version := l.kind.Identify(doc)
-	l.entries.Compute(id, func(old entry[V], found bool) (entry[V], otter.ComputeOp) {
+	l.entries.Compute(id, func(old *entry[V], found bool) (*entry[V], otter.ComputeOp) {
 		switch {
 		case !found || old.period.Epoch < period.Epoch:
-			return entry[V]{doc: doc, period: period}, otter.WriteOp
+			return l.write(id, &entry[V]{doc: doc, period: period})
 		case version > l.kind.version(old.doc):
-			return entry[V]{doc, old.period, old.aging, old.expires}, otter.WriteOp
+			return l.write(id, &entry[V]{doc, old.period, old.aging, old.expires})
 		}
 		return old, otter.CancelOp
 	})

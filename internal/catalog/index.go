@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
+	"flashsale/internal/cache"
 	"flashsale/internal/sale"
 )
 
@@ -39,8 +40,9 @@ type entry struct {
 	soldOut bool
 	version int64
 	// floor is the lowest version that a cache may take in.
-	floor atomic.Int64
-	epoch int64
+	floor  atomic.Int64
+	epoch  int64
+	cached cache.Slot[sale.Sku]
 }
 
 // update is a SKU's state, and whether cached copies of earlier versions are outdated by it.
@@ -63,6 +65,15 @@ func (x *index) floor(id string) int64 {
 		return e.floor.Load()
 	}
 	return 0
+}
+
+func (x *index) slot(id string) *cache.Slot[sale.Sku] {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	if e := x.byID[id]; e != nil {
+		return &e.cached
+	}
+	return nil
 }
 
 // apply takes in the updates that are newer than their entries, and reports whether there were any.
@@ -225,8 +236,15 @@ func (x *index) bytes() uint64 {
 func (x *index) among(ids []string, visit func(*entry) bool) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
+	// Looking them all up first lets the processor wait for several entries' memory at once.
+	entries := make([]*entry, 0, 100)
 	for _, id := range ids {
-		if e := x.byID[id]; e != nil && !visit(e) {
+		if e := x.byID[id]; e != nil {
+			entries = append(entries, e)
+		}
+	}
+	for _, e := range entries {
+		if !visit(e) {
 			return
 		}
 	}

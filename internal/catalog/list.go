@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -37,7 +38,8 @@ type pageKey struct {
 
 // cachedPage holds ids only, so it outlasts the changes of stock in a sale.
 type cachedPage struct {
-	wants        []cache.Want
+	ids          []string
+	slots        []*cache.Slot[sale.Sku]
 	more         bool
 	listsVersion int64
 	// until is the next start or end that could change the page, or the end of its time to live.
@@ -46,14 +48,17 @@ type cachedPage struct {
 
 func newPages() *memo.Cache[pageKey, *cachedPage] {
 	return memo.New("page", 16<<20, func(key pageKey, page *cachedPage) int {
-		return 128 + len(key.campaignID) + len(key.status) + len(key.search) + len(key.after) + 24*cap(page.wants)
+		return 128 + len(key.campaignID) + len(key.status) + len(key.search) + len(key.after) + 24*cap(page.ids)
 	})
 }
 
 // List gives up to first SKUs that follow the one with the id after, or from the start if that is empty.
 func (c *Catalog) List(ctx context.Context, filter Filter, first int, after string) (Page, error) {
 	page := c.page(filter, first, after)
-	skus, err := c.skus.Get(ctx, page.wants)
+	if skus := c.skus.PeekSlots(page.slots); skus != nil {
+		return Page{skus, page.more, page.until}, nil
+	}
+	skus, err := c.skus.Get(ctx, cache.WantAny(page.ids))
 	if err != nil {
 		return Page{}, err
 	}
@@ -77,13 +82,19 @@ func (c *Catalog) page(filter Filter, first int, after string) *cachedPage {
 	}
 
 	defer prometheus.NewTimer(pageLoad).ObserveDuration()
-	page := &cachedPage{wants: make([]cache.Want, 0, first), listsVersion: listsVersion, until: now.Add(c.policy.ttl())}
+	most := first
+	if filter.IDs != nil {
+		most = min(most, len(filter.IDs))
+	}
+	page := &cachedPage{
+		ids: make([]string, 0, most), slots: make([]*cache.Slot[sale.Sku], 0, most), listsVersion: listsVersion, until: now.Add(c.policy.ttl()),
+	}
 	visit := func(e *entry) bool {
 		if !strings.Contains(e.foldedName, key.search) || !page.admits(e, filter, now) {
 			return true
 		}
-		if page.more = len(page.wants) == first; !page.more {
-			page.wants = append(page.wants, cache.Want{ID: e.id})
+		if page.more = len(page.ids) == first; !page.more {
+			page.ids, page.slots = append(page.ids, e.id), append(page.slots, &e.cached)
 		}
 		return !page.more
 	}
@@ -105,13 +116,18 @@ func (p *cachedPage) admits(e *entry, filter Filter, now sale.Instant) bool {
 	return slices.Contains(filter.Status, e.status(now))
 }
 
+var seed = maphash.MakeSeed()
+
 // following gives the ids that come after one of them, without repeats.
 func following(ids []string, after string) []string {
-	seen := make(map[string]struct{}, len(ids))
 	unique := make([]string, 0, len(ids))
+	// A bit for each id's hash spares nearly all of them the search.
+	var seen [64]uint64
 	for _, id := range ids {
-		if _, repeated := seen[id]; !repeated {
-			seen[id], unique = struct{}{}, append(unique, id)
+		hash := maphash.String(seed, id)
+		word, bit := &seen[hash%64], uint64(1)<<(hash/64%64)
+		if *word&bit == 0 || !slices.Contains(unique, id) {
+			*word, unique = *word|bit, append(unique, id)
 		}
 	}
 	if after == "" {

@@ -14,7 +14,7 @@ import (
 )
 
 // queueCap is the most orders that may wait in one partition's queue.
-const queueCap = 50_000
+const queueCap = 20_000
 
 // Outcome is what a gate did with an order.
 type Outcome uint8

@@ -20,9 +20,14 @@ type Cache[K comparable, V any] struct {
 
 // New makes an empty cache. size estimates the bytes that an entry keeps alive.
 func New[K comparable, V any](kind string, maxBytes uint64, size func(K, V) int) *Cache[K, V] {
+	return NewWatched(kind, maxBytes, size, nil)
+}
+
+// NewWatched is New with a function, or nil, that is told of each value as it is replaced or evicted.
+func NewWatched[K comparable, V any](kind string, maxBytes uint64, size func(K, V) int, removed func(otter.DeletionEvent[K, V])) *Cache[K, V] {
 	entries := otter.Must(&otter.Options[K, V]{
-		MaximumWeight: maxBytes,
-		Weigher:       func(key K, value V) uint32 { return uint32(entryOverhead + size(key, value)) },
+		MaximumWeight: maxBytes, OnAtomicDeletion: removed,
+		Weigher: func(key K, value V) uint32 { return uint32(entryOverhead + size(key, value)) },
 	})
 	metrics.CacheBytes(kind, entries.WeightedSize)
 	return &Cache[K, V]{entries, metrics.CacheLookups.WithLabelValues("process", kind, "hit"), metrics.CacheLookups.WithLabelValues("process", kind, "miss")}
@@ -41,3 +46,6 @@ func (c *Cache[K, V]) Get(key K, valid func(V) bool) (V, bool) {
 
 // Set stores a value.
 func (c *Cache[K, V]) Set(key K, value V) { c.Entries.Set(key, value) }
+
+// CountHits is for values that were found by a short cut.
+func (c *Cache[K, V]) CountHits(n int) { c.hits.Add(float64(n)) }

@@ -17,8 +17,8 @@ type ledger struct {
 	jobs []*job
 	// blocked is the jobs whose SKU another transaction holds.
 	blocked []*job
-	// unlocked is the SKUs as read without a lock, if locked rows are passed over.
-	unlocked map[string]*sale.Sku
+	// progress is, for each of their SKUs, a number that moves when the lock's holder commits an order.
+	progress map[string]int64
 	now      sale.Instant
 
 	campaigns map[string]*sale.Campaign
@@ -37,7 +37,7 @@ type ledger struct {
 var errSkuGone = errors.New("the SKU is no longer in the database")
 
 func openLedger(ctx context.Context, tx *store.Tx, jobs []*job, skipLocked bool) (*ledger, error) {
-	l := &ledger{before: map[string]sale.Sku{}, orders: make(map[string]*sale.Order, len(jobs))}
+	l := &ledger{progress: map[string]int64{}, before: map[string]sale.Sku{}, orders: make(map[string]*sale.Order, len(jobs))}
 	err := l.lock(ctx, tx, jobs, skipLocked)
 	if err != nil {
 		return nil, err
@@ -209,6 +209,7 @@ func (l *ledger) write(tx *store.Tx, gates *gate.Gates, config Config) (*outbox.
 		notice.Unstored = append(notice.Unstored, j.outcome.order)
 		l.events = append(l.events, sale.OrderEvent{Order: j.outcome.order})
 	}
+	tx.CountPaidUnits(l.events)
 	if config.Announce == nil || len(l.events) == 0 {
 		return notice, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 
+	"flashsale/internal/sale"
 	"flashsale/internal/store"
 )
 
@@ -17,10 +18,11 @@ func (l *ledger) lock(ctx context.Context, tx *store.Tx, jobs []*job, skipLocked
 		}
 	}
 	lockCampaigns, lockSkus := tx.LockCampaigns, tx.LockSkus
+	var unlocked map[string]*sale.Sku
 	if skipLocked {
 		lockCampaigns, lockSkus = tx.LockFreeCampaigns, tx.LockFreeSkus
 		// The plain read tells a locked row from one that does not exist.
-		if l.unlocked, err = tx.Skus(ctx, skuIDs); err != nil {
+		if unlocked, err = tx.Skus(ctx, skuIDs); err != nil {
 			return err
 		}
 	}
@@ -38,17 +40,41 @@ func (l *ledger) lock(ctx context.Context, tx *store.Tx, jobs []*job, skipLocked
 		}
 	}
 	late, err := lockCampaigns(joined)
+	if err != nil {
+		return err
+	}
 	maps.Copy(l.campaigns, late)
 
 	l.jobs = make([]*job, 0, len(jobs))
 	for _, j := range jobs {
-		if l.unlocked[j.order.SkuID] != nil && (l.skus[j.order.SkuID] == nil || l.lacksCampaign(j)) {
+		if unlocked[j.order.SkuID] != nil && (l.skus[j.order.SkuID] == nil || l.lacksCampaign(j)) {
 			l.blocked = append(l.blocked, j)
 		} else {
 			l.jobs = append(l.jobs, j)
 		}
 	}
-	return err
+	return l.noteProgress(ctx, tx, unlocked)
+}
+
+func (l *ledger) noteProgress(ctx context.Context, tx *store.Tx, unlocked map[string]*sale.Sku) error {
+	for _, j := range l.blocked {
+		sku := unlocked[j.order.SkuID]
+		if l.progress[sku.ID] != 0 {
+			continue
+		}
+		if l.progress[sku.ID] = sku.Version; sku.CampaignID == "" {
+			continue
+		}
+		// The campaign's row may be busy with its other SKUs.
+		newest, err := tx.ListOrders(ctx, sale.OrderFilter{CampaignID: &sku.CampaignID}, nil, 1)
+		if err != nil {
+			return err
+		}
+		for _, order := range newest {
+			l.progress[sku.ID] += int64(order.CreatedAt)
+		}
+	}
+	return nil
 }
 
 func (l *ledger) lacksCampaign(j *job) bool {

@@ -41,7 +41,7 @@ type writer struct {
 	skipLockedUntil time.Time
 	parked          []*job
 	unparkAt        time.Time
-	// firstBlockedAt is the version at which each SKU was first passed over.
+	// firstBlockedAt is each SKU's progress when it was first passed over.
 	firstBlockedAt map[string]int64
 }
 
@@ -195,10 +195,10 @@ func (w *writer) park(l *ledger) {
 	}
 	w.parked = append(w.parked, l.blocked...)
 	for _, j := range l.blocked {
-		// A row whose version moves is only busy. Passing over it for good would lose every turn to the nodes that queue for it.
-		sku := l.unlocked[j.order.SkuID]
-		if first := w.firstBlockedAt[sku.ID]; first == 0 || first == sku.Version {
-			w.firstBlockedAt[sku.ID], w.skipLockedUntil = sku.Version, time.Now().Add(time.Second)
+		// A row that makes progress is only busy. Passing over it for good would lose every turn to the nodes that queue for it.
+		id := j.order.SkuID
+		if first := w.firstBlockedAt[id]; first == 0 || first == l.progress[id] {
+			w.firstBlockedAt[id], w.skipLockedUntil = l.progress[id], time.Now().Add(time.Second)
 		}
 	}
 }

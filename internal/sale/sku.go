@@ -2,6 +2,7 @@ package sale
 
 import (
 	"strings"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 )
@@ -85,7 +86,13 @@ type Sku struct {
 	// OrderVersions is the sum of the versions of all its orders. A gate whose own sum
 	// is equal has heard of every change, in whatever order the news came.
 	OrderVersions int64 `json:"ov"`
+
+	// Rendered is where the API keeps up to MaxRenderedBytes of this version's JSON. It alone may be set once the SKU is shared.
+	Rendered atomic.Value `json:"-"`
 }
+
+// MaxRenderedBytes is what a cache must allow for Sku.Rendered.
+const MaxRenderedBytes = 512
 
 // Stock is the units that can still be bought.
 func (s *Sku) Stock() int { return s.Total - s.Taken }
