@@ -140,7 +140,8 @@ func TestAnOrderTimesOutAndFreesItsUnit(t *testing.T) {
 	failed := testenv.AwaitStatus(t, events, "FAILED")
 	equal(t, "the failure", failed.Failure, "TIMED_OUT")
 	equal(t, "a retry", insist(t, ann, input{Sku: "shoe", Key: "accepted"}, "TIMED_OUT"), failed)
-	expect(t, ann.CancelOrder(order.ID), "INVALID_STATE")
+	// The writer may reach the database before the node's reads do.
+	becomes(t, "the answer to a cancel", func() string { return ann.CancelOrder(order.ID).Outcome() }, "INVALID_STATE")
 	insist(t, ann, input{Sku: "shoe", Key: "a new key"}, "CONFIRMED")
 	awaitRest(t, shop)
 }
