@@ -172,7 +172,7 @@ func BenchmarkRush(b *testing.B) {
 		before := node.Metric("flashsale_sql_reads_total")
 		timed(b, policy, "ok", rush(node))
 		b.Logf("%s: %v SQL reads", policy, node.Metric("flashsale_sql_reads_total")-before)
-		node.Stop()
+		node.Kill()
 	}
 }
 

@@ -283,7 +283,7 @@ func TestEveryCacheReportsItself(t *testing.T) {
 	shop := coldShop(t, testenv.NewSku("shoe", 1).With("description", "Words"))
 	first, second := shop.Start(), shop.Start()
 	for _, node := range []*testenv.Node{first, second} {
-		for _, query := range []string{`{ skus { nodes { id } } }`, `{ serverTime skus { nodes { description views } } }`} {
+		for _, query := range []string{`{ skus { nodes { id } } }`, `{ skus { nodes { name } } }`, `{ serverTime skus { nodes { description views } } }`} {
 			for range 3 {
 				node.Buyer("ann").Query(query, nil, nil)
 			}

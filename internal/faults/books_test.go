@@ -63,13 +63,13 @@ func (s *sale) readBooks() books {
 	defer tx.Rollback()
 	each := func(query string, keep func(), into ...any) {
 		rows, err := tx.QueryContext(s.t.Context(), query)
-		must(rows, err)(s.t)
+		must(query, err)(s.t)
 		defer rows.Close()
 		for rows.Next() {
-			must(rows, rows.Scan(into...))(s.t)
+			must(query, rows.Scan(into...))(s.t)
 			keep()
 		}
-		must(rows, rows.Err())(s.t)
+		must(query, rows.Err())(s.t)
 	}
 
 	var id identity

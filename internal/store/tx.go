@@ -49,7 +49,7 @@ func (s *Store) transact(ctx context.Context, pool *sql.DB, begin string, work f
 	}()
 	tx := &Tx{Reader: Reader{dialect: s.dialect}, ctx: ctx, conn: &txConn{Conn: conn}}
 	tx.db = tx.conn
-	if s.dialect.joinsStatements {
+	if s.dialect.joinsStatements && begin != s.dialect.snapshot {
 		tx.conn.begin = begin + ";"
 	} else if _, err := conn.ExecContext(ctx, begin); err != nil {
 		return classify("begin", err)

@@ -86,7 +86,8 @@ func TestNodeThatCannotStartSaysWhy(t *testing.T) {
 func TestCommandsGetOnlyTheShopsSettings(t *testing.T) {
 	t.Setenv(settingDSN, "the developer's own")
 	shop := Embedded(t)
-	equal(t, "inherited", shop.Run(settingDSN), Result{Stderr: "refused", Code: 3})
+	inherited := shop.Run(settingDSN)
+	equal(t, "inherited", fmt.Sprint(inherited.Stdout, inherited.Stderr, inherited.Code), "refused3")
 	equal(t, "secret", shop.Run(settingSecret).Stdout, shop.Secret())
 	equal(t, "no secret", shop.With(NoSecret()).Run(settingSecret).Stdout, "")
 }
