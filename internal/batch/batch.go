@@ -5,6 +5,7 @@ package batch
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"sync"
 )
@@ -35,19 +36,8 @@ func New[In, Out any](size int, run func([]In) ([]Out, error)) *Batcher[In, Out]
 // Do gives the output for one input.
 func (b *Batcher[In, Out]) Do(ctx context.Context, in In) (out Out, err error) {
 	b.mu.Lock()
-	if !b.busy {
-		b.busy = true
-		b.mu.Unlock()
-		// Running in the caller's goroutine saves a lone call two hand-overs.
-		alone := group[In, Out]{ins: []In{in}}
-		if next := b.finish(&alone); next != nil {
-			go b.drain(next)
-		}
-		if alone.err != nil {
-			return out, alone.err
-		}
-		return alone.outs[0], nil
-	}
+	leads := !b.busy
+	b.busy = true
 	if n := len(b.waiting); n == 0 || len(b.waiting[n-1].ins) == b.size {
 		b.waiting = append(b.waiting, &group[In, Out]{done: make(chan struct{})})
 	}
@@ -56,34 +46,47 @@ func (b *Batcher[In, Out]) Do(ctx context.Context, in In) (out Out, err error) {
 	g.ins = append(g.ins, in)
 	b.mu.Unlock()
 
-	select {
-	case <-g.done:
-		if g.err != nil {
-			return out, g.err
+	if leads {
+		// Yielding lets the callers that are ready to run join in, and takes no time if there are none.
+		runtime.Gosched()
+		// Running in the caller's goroutine saves a lone call two hand-overs.
+		if next := b.finish(b.next(nil)); next != nil {
+			go b.drain(next)
 		}
-		return g.outs[place], nil
-	case <-ctx.Done():
-		return out, ctx.Err()
+	} else {
+		select {
+		case <-g.done:
+		case <-ctx.Done():
+			return out, ctx.Err()
+		}
 	}
+	if g.err != nil {
+		return out, g.err
+	}
+	return g.outs[place], nil
 }
 
 func (b *Batcher[In, Out]) drain(g *group[In, Out]) {
 	for g != nil {
-		next := b.finish(g)
-		close(g.done)
-		g = next
+		g = b.finish(g)
 	}
 }
 
 // finish runs g and gives the group to run next, if any.
 func (b *Batcher[In, Out]) finish(g *group[In, Out]) *group[In, Out] {
+	defer close(g.done)
 	b.runSafely(g)
+	return b.next(g.err)
+}
+
+// next takes the first group that waits, after a batch that ended with err.
+func (b *Batcher[In, Out]) next(err error) *group[In, Out] {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	// Behind a store that hangs, each further group would wait for one more timeout.
-	if g.err != nil && len(b.waiting) > 1 {
+	if err != nil && len(b.waiting) > 1 {
 		for _, late := range b.waiting[1:] {
-			late.err = g.err
+			late.err = err
 			close(late.done)
 		}
 		b.waiting = b.waiting[:1]

@@ -22,6 +22,7 @@ type Hub struct {
 	watchers map[Topic]map[*Watcher]struct{}
 	// recent and older drop a version that arrives twice, or after a later one.
 	recent, older map[string]int
+	epoch         int64
 }
 
 // NewHub makes a hub with no watchers.
@@ -70,9 +71,13 @@ func (w *Watcher) Take() (orders []*sale.Order, complete bool) {
 }
 
 // Apply is the hub's listener on the bus.
-func (h *Hub) Apply(change sale.Change) {
+func (h *Hub) Apply(change sale.Change, epoch int64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	// A restored database counts versions again.
+	if h.epoch != epoch {
+		h.recent, h.older, h.epoch = map[string]int{}, nil, epoch
+	}
 	if len(h.watchers) == 0 {
 		return
 	}

@@ -27,7 +27,7 @@ func TestWatchersGetOnlyTheirTopic(t *testing.T) {
 	}
 	closed.Close()
 	for i, buyer := range []string{"ann", "Ann", "ann"} {
-		hub.Apply(changeOf(strconv.Itoa(i+1), buyer, 1))
+		hub.Apply(changeOf(strconv.Itoa(i+1), buyer, 1), 1)
 	}
 
 	for watcher, ids := range want {
@@ -48,7 +48,7 @@ func TestVersionsOnlyRiseAndTheLatestArrives(t *testing.T) {
 		watcher := hub.Watch(Topic{})
 		versions := rapid.SliceOfN(rapid.IntRange(1, 5), 1, 20).Draw(t, "versions")
 		for _, version := range versions {
-			hub.Apply(changeOf("1", "ann", version))
+			hub.Apply(changeOf("1", "ann", version), 1)
 		}
 		orders, _ := watcher.Take()
 		last := 0
@@ -68,7 +68,7 @@ func TestAWatcherThatFallsBehindIsToldAndHoldsUpNobody(t *testing.T) {
 	hub := NewHub()
 	stuck, reading := hub.Watch(Topic{}), hub.Watch(Topic{})
 	for i := range remembered + 1 {
-		hub.Apply(changeOf(strconv.Itoa(i), "ann", 1))
+		hub.Apply(changeOf(strconv.Itoa(i), "ann", 1), 1)
 		if orders, complete := reading.Take(); len(orders) != 1 || !complete {
 			t.Fatalf("at order %d the reader got %d, %v", i, len(orders), complete)
 		}
@@ -78,8 +78,18 @@ func TestAWatcherThatFallsBehindIsToldAndHoldsUpNobody(t *testing.T) {
 	}
 
 	// The hub has just begun a new generation of its memory.
-	hub.Apply(changeOf(strconv.Itoa(remembered-1), "ann", 1))
+	hub.Apply(changeOf(strconv.Itoa(remembered-1), "ann", 1), 1)
 	if orders, _ := reading.Take(); len(orders) != 0 {
 		t.Error("a recent order arrived twice")
+	}
+}
+
+func TestAnOrderPlacedAgainAfterARestoreIsNews(t *testing.T) {
+	hub := NewHub()
+	watcher := hub.Watch(Topic{})
+	hub.Apply(changeOf("1", "ann", 2), 1)
+	hub.Apply(changeOf("1", "ann", 1), 2)
+	if orders, _ := watcher.Take(); len(orders) != 2 {
+		t.Errorf("got %d orders, want 2", len(orders))
 	}
 }

@@ -62,13 +62,22 @@ func New(config Config) *Server {
 	s.alive, s.stop = context.WithCancelCause(context.Background())
 
 	router := chi.NewRouter()
-	router.Handle("/graphql", config.Origins.withCORS(http.HandlerFunc(s.serveGraphQL)))
 	router.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	router.HandleFunc("/readyz", s.serveReady)
 	router.Handle("/*", web.Pages(config.DemoShop))
 
+	api := config.Origins.withCORS(http.HandlerFunc(s.serveGraphQL))
+	// The router copies each request, which the API's one path can do without.
+	route := func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/graphql" {
+			api.ServeHTTP(w, r)
+		} else {
+			router.ServeHTTP(w, r)
+		}
+	}
+
 	s.http = &http.Server{
-		Handler: router, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+		Handler: http.HandlerFunc(route), ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
 	}

@@ -3,6 +3,7 @@ package orders
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"flashsale/internal/gate"
@@ -65,8 +66,12 @@ func (j *job) owed() bool { return j.origin <= uncertain }
 // has just accepted is new unless that gate is wrong, which the unique key catches.
 func (j *job) mayExist() bool { return j.origin != accepted || j.retried }
 
+var timers = sync.Pool{New: func() any { return time.NewTimer(time.Hour) }}
+
 func (j *job) await(ctx context.Context, limit time.Duration) outcome {
-	timer := time.NewTimer(limit)
+	timer := timers.Get().(*time.Timer)
+	timer.Reset(limit)
+	defer timers.Put(timer)
 	defer timer.Stop()
 	select {
 	case <-j.done:

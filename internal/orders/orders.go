@@ -57,7 +57,7 @@ func New(config Config, s *store.Store, monitor *deployment.Monitor, c *catalog.
 		settled: lookUp(monitor, s.Orders), holdings: lookUp(monitor, s.Holdings),
 		withoutRedis: rate.NewLimiter(10_000, 1000),
 	}
-	monitor.Bus.OnChange(service.hub.Apply)
+	monitor.Bus.OnChange(func(change sale.Change) { service.hub.Apply(change, monitor.Link.Period().Epoch) })
 	return service
 }
 
