@@ -19,8 +19,6 @@ import (
 const (
 	plainJSON   = "application/json"
 	graphqlJSON = "application/graphql-response+json"
-	// maxErrors is as many as anyone reads.
-	maxErrors = 100
 )
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -93,7 +91,7 @@ func (s *Server) prepare(r *http.Request, input []byte, streaming bool) (op grap
 	op, invalid := s.exec.Prepare(ctx, params)
 	switch {
 	case invalid != nil:
-		return op, s.exec.DispatchError(graphql.WithOperationContext(ctx, op.OperationContext), invalid[:min(len(invalid), maxErrors)]), nil
+		return op, s.exec.DispatchError(graphql.WithOperationContext(ctx, op.OperationContext), invalid), nil
 	case op.Operation.Operation == ast.Mutation && r.Method != http.MethodPost:
 		return op, nil, &requestError{http.StatusMethodNotAllowed, sale.InvalidInput, "A mutation needs POST."}
 	case op.Operation.Operation == ast.Subscription && !streaming:
@@ -105,7 +103,7 @@ func (s *Server) prepare(r *http.Request, input []byte, streaming bool) (op grap
 func writeResponse(into *bytes.Buffer, response *graphql.Response) {
 	into.WriteByte('{')
 	if len(response.Errors) > 0 {
-		errorList, _ := json.Marshal(response.Errors[:min(len(response.Errors), maxErrors)]) // They hold only strings and numbers.
+		errorList, _ := json.Marshal(response.Errors) // They hold only strings and numbers.
 		into.WriteString(`"errors":`)
 		into.Write(errorList)
 		if response.Data != nil {

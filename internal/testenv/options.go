@@ -19,13 +19,12 @@ const (
 type Option func(*options)
 
 type options struct {
-	env       map[string]string
-	binary    string
-	args      []string
-	noWait    bool
-	ownSQL    bool
-	sqlArgs   []string
-	redisArgs []string
+	env     map[string]string
+	binary  string
+	args    []string
+	noWait  bool
+	ownSQL  bool
+	sqlArgs []string
 }
 
 // Env sets an environment variable. An empty value leaves a setting unset.
@@ -61,11 +60,6 @@ func NoWait() Option {
 // which the test may kill or pause.
 func OwnSQL(args ...string) Option {
 	return func(o *options) { o.ownSQL, o.sqlArgs = true, args }
-}
-
-// RedisArgs gives a new real shop's Redis extra arguments.
-func RedisArgs(args ...string) Option {
-	return func(o *options) { o.redisArgs = args }
 }
 
 // resolve applies the options in order, so that later ones win.

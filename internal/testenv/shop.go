@@ -46,7 +46,7 @@ func Real(t testing.TB, opts ...Option) *Shop {
 	t.Helper()
 	RequireReal(t)
 	o := resolve(opts)
-	s := &Shop{t: t, Dir: t.TempDir(), Redis: StartRedis(t, o.redisArgs...)}
+	s := &Shop{t: t, Dir: t.TempDir(), Redis: StartRedis(t)}
 	if o.ownSQL {
 		s.SQL = StartSQL(t, o.sqlArgs...)
 		s.DB = s.SQL.NewDatabase(t)
