@@ -14,12 +14,4 @@ func Campaigns(campaigns []*sale.Campaign, hasPrevious, hasNext bool) *CampaignC
 }
 
 // ParseCampaignCursor gives the id of the campaign that a cursor stands on; empty if there is no cursor.
-func ParseCampaignCursor(cursor *string) (string, error) {
-	if cursor == nil {
-		return "", nil
-	}
-	if id, ok := decode(*cursor, "campaign:"); ok {
-		return id, nil
-	}
-	return "", errCursor
-}
+func ParseCampaignCursor(cursor *string) (string, error) { return parseID(cursor, "campaign:") }

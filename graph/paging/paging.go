@@ -73,11 +73,14 @@ func Orders(orders []*sale.Order, hasPrevious, hasNext bool) *OrderConnection {
 var errCursor = errors.New("after is not a cursor from this list")
 
 // ParseSkuCursor gives the id of the SKU that a cursor stands on; empty if there is no cursor.
-func ParseSkuCursor(cursor *string) (string, error) {
+func ParseSkuCursor(cursor *string) (string, error) { return parseID(cursor, "sku:") }
+
+// parseID is for SKUs and campaigns, whose ids have the same form.
+func parseID(cursor *string, prefix string) (string, error) {
 	if cursor == nil {
 		return "", nil
 	}
-	if id, ok := decode(*cursor, "sku:"); ok && sale.ValidSkuID(id) {
+	if id, ok := decode(*cursor, prefix); ok && sale.ValidSkuID(id) {
 		return id, nil
 	}
 	return "", errCursor
