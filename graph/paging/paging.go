@@ -1,4 +1,4 @@
-// Package paging turns pages of SKUs and orders into cursor connections.
+// Package paging turns pages of SKUs, campaigns and orders into cursor connections.
 package paging
 
 import (

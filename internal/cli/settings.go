@@ -18,7 +18,7 @@ const defaultOpsAddr = "127.0.0.1:9464"
 
 // settings are flags, and also variables: --mysql-dsn is FLASHSALE_MYSQL_DSN.
 type settings struct {
-	Addr              string        `default:"127.0.0.1:8080" help:"Address of the API, the playground and the health checks."`
+	Addr              string        `default:"127.0.0.1:8080" help:"Address of the API, the web pages and the health checks."`
 	OpsAddr           string        `default:"${ops_addr}" help:"Address of /metrics and /debug/pprof."`
 	MysqlDSN          string        `name:"mysql-dsn" placeholder:"DSN" help:"MySQL or MariaDB, as user:password@tcp(host:3306)/database. With neither store set, the shop is embedded."`
 	RedisURL          string        `placeholder:"URL" help:"Redis or Valkey, as redis://host:6379."`
@@ -31,7 +31,7 @@ type settings struct {
 	JWTAudience       string        `name:"jwt-audience" placeholder:"AUD" help:"The aud of the provider's tokens."`
 	StaffSubjects     []string      `placeholder:"SUB" help:"Subjects whose staff scopes count in the provider's tokens, with commas between."`
 	AllowedOrigins    string        `placeholder:"ORIGINS" help:"Other sites whose pages may use the API, such as https://shop.example.com, with commas between."`
-	BuyerRate         float64       `default:"20" help:"Mutations a second for each buyer on each node. Five seconds' worth may come at once."`
+	BuyerRate         float64       `default:"20" help:"Orders, cancels and joins a second for each buyer on each node. Five seconds' worth may come at once."`
 	MaxSubscriptions  int           `default:"50000" help:"Subscriptions, and WebSockets, that one node takes."`
 	InvalidateOnOrder string        `default:"item" help:"What an order invalidates: item, all or none."`
 	OrderTimeout      time.Duration `default:"30s" help:"How long an accepted order may stay PENDING."`

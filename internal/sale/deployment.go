@@ -21,7 +21,7 @@ var idEncoding = base32.NewEncoding(alphabet).WithPadding(base32.NoPadding)
 type Deployment struct {
 	// ID is in every Redis key and channel, so that two shops can share a Redis.
 	ID string
-	// Partitions is how many ways the Redis keys are spread.
+	// Partitions is how many ways the Redis keys are spread. Off a cluster, a link sets its own copy to 1.
 	Partitions int
 	// Secret keys the waiting rooms' lotteries.
 	Secret string

@@ -6,7 +6,7 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
-// dialect is all that differs between the SQL of MySQL and of SQLite.
+// dialect is what commonly differs between the SQL of MySQL and of SQLite.
 type dialect struct {
 	goose  goose.Dialect
 	folder string

@@ -1,4 +1,4 @@
-// Package store is all the SQL: one file for each noun, with the dialects' differences in dialect.go.
+// Package store is all the SQL: one file for each noun, with most of the dialects' differences in dialect.go.
 package store
 
 import (
