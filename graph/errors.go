@@ -14,7 +14,6 @@ import (
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"flashsale/graph/paging"
-	"flashsale/internal/auth"
 	"flashsale/internal/sale"
 )
 
@@ -67,21 +66,6 @@ func forbidden(scope string) error {
 // Unauthenticated is the error for a token that was refused.
 func Unauthenticated(reason error) error {
 	return &sale.UserError{Code: CodeUnauthenticated, Message: reason.Error()}
-}
-
-func signedIn(ctx context.Context) (*auth.Caller, error) {
-	if caller := auth.From(ctx).Caller; caller != nil {
-		return caller, nil
-	}
-	return nil, errNoToken
-}
-
-func staff(ctx context.Context, right auth.Rights, scope string) error {
-	caller, err := signedIn(ctx)
-	if err == nil && !caller.Can(right) {
-		return forbidden(scope)
-	}
-	return err
 }
 
 // Present gives every error a code. It logs, and hides from the client, whatever we did not word for clients.

@@ -41,11 +41,14 @@ type rendering struct {
 	json   []byte
 }
 
-// renderingBytes is a rendering without its JSON.
-const renderingBytes = 64
+// size counts the shape too: what is selected under a null is in the shape and not in the JSON.
+func (r *rendering) size() int { return 64 + cap(r.json) + len(r.shape.Value()) }
+
+// maxShapeBytes is several times what every field of a SKU takes. A larger selection is not worth keeping.
+const maxShapeBytes = 4096
 
 func newRenderer(root *Resolver, schema *executableSchema) *renderer {
-	return &renderer{root, schema, memo.New("rendered", 64<<20, func(_ renderKey, r *rendering) int { return renderingBytes + cap(r.json) })}
+	return &renderer{root, schema, memo.New("rendered", 64<<20, func(key renderKey, r *rendering) int { return r.size() + len(key.id) })}
 }
 
 func (r *renderer) aroundField(ctx context.Context, next graphql.Resolver) (any, error) {
@@ -62,7 +65,9 @@ func (r *renderer) aroundField(ctx context.Context, next graphql.Resolver) (any,
 		}
 	case *orders.Result:
 		if value != nil && value.Order == nil && value.Problem != nil && value.Problem.Field == nil {
-			return r.renderRefusal(ctx, value), nil
+			if out := r.renderRefusal(ctx, value); out != nil {
+				return out, nil
+			}
 		}
 	case []*sale.Sku:
 		if out := r.render(ctx, value...); out != nil {
@@ -102,7 +107,7 @@ func (r *renderer) render(ctx context.Context, skus ...*sale.Sku) *renderedSkus 
 		if !ok {
 			known = &rendering{sku, selected, status, marshal(newExecutionContext(opCtx, r.schema, nil)._Sku(withStatus(ctx, status), field.Selections, sku))}
 			// A SKU keeps its first selection itself, where it takes no look-up and goes when the version does.
-			if (own == nil || own.shape == selected) && renderingBytes+cap(known.json) <= sale.MaxRenderedBytes {
+			if (own == nil || own.shape == selected) && known.size() <= sale.MaxRenderedBytes {
 				sku.Rendered.Store(known)
 			} else {
 				r.rendered.Set(key, known)
@@ -118,9 +123,12 @@ func (r *renderer) render(ctx context.Context, skus ...*sale.Sku) *renderedSkus 
 func (r *renderer) renderRefusal(ctx context.Context, result *orders.Result) graphql.Marshaler {
 	opCtx, field := graphql.GetOperationContext(ctx), graphql.GetFieldContext(ctx).Field
 	key := renderKey{operationOf(ctx).shapeOf(opCtx, field, false), string(result.Problem.Code) + " " + result.Problem.Message}
+	if key.shape == (shape{}) {
+		return nil
+	}
 	known, ok := r.rendered.Get(key, nil)
 	if !ok {
-		known = &rendering{json: marshal(newExecutionContext(opCtx, r.schema, nil)._OrderPayload(ctx, field.Selections, result))}
+		known = &rendering{shape: key.shape, json: marshal(newExecutionContext(opCtx, r.schema, nil)._OrderPayload(ctx, field.Selections, result))}
 		r.rendered.Set(key, known)
 	}
 	return graphql.WriterFunc(func(w io.Writer) { _, _ = w.Write(known.json) })
@@ -175,7 +183,7 @@ func (r *renderedSkus) MarshalGQL(w io.Writer) {
 // shapes remembers the shape of each field's selection.
 type shapes struct{ byField sync.Map }
 
-// shapeOf gives the zero shape if every field has to follow from a SKU's row, and one does not.
+// shapeOf gives the zero shape for a huge selection, or if every field has to follow from a SKU's row, and one does not.
 func (op *operation) shapeOf(opCtx *graphql.OperationContext, field graphql.CollectedField, fromRow bool) shape {
 	if len(field.Selections) == 0 {
 		return shape{}
@@ -202,7 +210,7 @@ func describe(into *strings.Builder, opCtx *graphql.OperationContext, parent gra
 	into.WriteString(on.Name + "{")
 	for _, field := range graphql.CollectFields(opCtx, parent.Selections, []string{on.Name}) {
 		into.WriteString(field.Alias + ":" + field.Name + " ")
-		if fromRow && field.Name != "__typename" && !marked(on, field.Definition, markFromRow) {
+		if into.Len() > maxShapeBytes || (fromRow && field.Name != "__typename" && !marked(on, field.Definition, markFromRow)) {
 			return false
 		}
 		if len(field.Selections) > 0 && !describe(into, opCtx, field, fromRow) {

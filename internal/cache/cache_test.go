@@ -48,7 +48,7 @@ func newSource(t *testing.T) *source {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _, _ = client.Close(), server.Close() })
-	s := &source{afterRead: func() {}, link: link.New(client, link.NewKeys(sale.Deployment{ID: "shop", Partitions: 4}), 1)}
+	s := &source{afterRead: func() {}, link: link.New(client, link.NewKeys(sale.Deployment{ID: "shop", Partitions: 1}), 1)}
 	s.link.Restore()
 	s.version.Store(1)
 	return s

@@ -56,6 +56,10 @@ func Join(ctx context.Context, s *store.Store, client redis.UniversalClient, par
 		return nil, err
 	}
 	m.identity = pulse.RedisIdentity
+	// On one server, partitions would only split each batch into many small scripts.
+	if _, clustered := client.(*redis.ClusterClient); !clustered {
+		pulse.Partitions = 1
+	}
 	m.Link = link.New(client, link.NewKeys(pulse.Deployment), pulse.Epoch)
 	m.Bus = events.NewBus(m.Link, m)
 	return m, nil

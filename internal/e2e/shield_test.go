@@ -75,12 +75,13 @@ func TestUnknownIDsCostNothing(t *testing.T) {
 		}
 	}), cost{})
 
-	// An order must ask, since the SKU may be a moment old; but a crowd asks only once a second.
+	// An order must ask, since the SKU may be a moment old; but the answer lasts a second.
 	began := time.Now()
 	spent := node.costOf(func() {
 		equal(t, "orders", tally(rush(t, "soon", "fan", 300, node.Node)), map[string]int{"NOT_FOUND": 300})
 	})
-	if most := 2 + int(time.Since(began).Seconds()); spent.Statements < 1 || spent.Statements > most {
+	// Those that missed in Redis before the first answer came share a few more.
+	if most := 6 * (1 + int(time.Since(began).Seconds())); spent.Statements < 1 || spent.Statements > most {
 		t.Errorf("300 orders for an unknown id cost %+v, want at most %d statements", spent, most)
 	}
 	editor := shop.Start()

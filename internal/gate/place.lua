@@ -14,6 +14,17 @@ local function is_admitted(admitted, buyer, now)
   return (number(redis.call('ZSCORE', admitted, buyer)) or 0) * 1000 > now
 end
 
+-- The queue outlives a gate, so an order that is about to be turned away may be a retry of one that will be confirmed.
+local function still_queued(id)
+  room = room or cap - redis.call('HLEN', queue)
+  local entry = room < cap and redis.call('HGET', queue, id)
+  if not entry then
+    return nil
+  end
+  local quantity, accepted_at = string.match(entry, '^[^\n]*\n[^\n]*\n(%d+)\n(%d+)\n')
+  return quantity and 'PENDING ' .. quantity .. ' ' .. accepted_at
+end
+
 while k <= #KEYS do
   local gate, sku, count = KEYS[k], ARGV[at], tonumber(ARGV[at + 1])
   local campaign, across, paused = ARGV[at + 2], number(ARGV[at + 3]), ARGV[at + 4] ~= ''
@@ -23,7 +34,7 @@ while k <= #KEYS do
   if not values or values[OPEN] ~= '1' then
     for a = at, at + 5 * (count - 1), 5 do
       local barred = admitted and not is_admitted(admitted, ARGV[a + 1], tonumber(ARGV[a + 4]))
-      verdicts[#verdicts + 1] = barred and 'NOT_ADMITTED?' or 'NO_GATE'
+      verdicts[#verdicts + 1] = still_queued(ARGV[a]) or (barred and 'NOT_ADMITTED?' or 'NO_GATE')
     end
   else
     local used, flight = number(values[USED]) or 0, number(values[FLIGHT]) or 0
@@ -65,7 +76,7 @@ while k <= #KEYS do
 
         if verdict then
           refused = true
-          verdict = sure and verdict or verdict .. '?'
+          verdict = still_queued(ARGV[a]) or (sure and verdict or verdict .. '?')
         else
           room = room or cap - redis.call('HLEN', queue)
           if room <= 0 then

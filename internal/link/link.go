@@ -45,10 +45,6 @@ type Link struct {
 
 // New makes a link that is down.
 func New(client redis.UniversalClient, keys Keys, epoch int64) *Link {
-	// On one server, partitions would only split each batch into many small scripts.
-	if _, clustered := client.(*redis.ClusterClient); !clustered {
-		keys.Partitions = 1
-	}
 	l := &Link{Keys: keys, client: client}
 	l.period.Store(&Period{Epoch: epoch, Ended: make(chan struct{})})
 	l.doubtUntil.Store(&time.Time{})

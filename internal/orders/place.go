@@ -74,8 +74,12 @@ func (s *Service) place(ctx context.Context, caller *auth.Caller, request Reques
 	return s.follow(ctx, order, campaign, verdict, request.Wait || s.config.Volatile)
 }
 
-// retryOr gives the order if SQL has it, and otherwise the refusal.
+// retryOr gives the order if SQL or this node's writer has it, and otherwise the refusal.
 func (s *Service) retryOr(ctx context.Context, order *sale.Order, refusal sale.ErrorCode) outcome {
+	// The writer is asked first, because it lets go of an order only once SQL has it.
+	if pending := s.writer.pendingOrder(order.ID); pending != nil {
+		return s.awaitAccepted(ctx, s.writer.submit(&job{order: pending, origin: queued}), patience)
+	}
 	found, err := s.settled.Find(ctx, order.ID)
 	return outcome{order: found[order.ID], refusal: refusal, err: err}
 }
@@ -91,7 +95,7 @@ func (s *Service) follow(ctx context.Context, order *sale.Order, campaign *sale.
 					return outcome{order: found[order.ID]}
 				}
 			}
-			return outcome{order: order}
+			return outcome{order: j.order}
 		}
 		return s.awaitAccepted(ctx, j, patience)
 

@@ -3,6 +3,7 @@ package recovery_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"flashsale/internal/testenv"
 )
@@ -154,4 +155,18 @@ func TestTheDatabaseIsRestoredFromABackup(t *testing.T) {
 			awaitRest(t, shop)
 		})
 	}
+}
+
+func TestARetryFindsItsQueuedOrderWhenTheGateIsGone(t *testing.T) {
+	t.Parallel()
+	shop := testenv.Real(t)
+	stalled, proxy := behindSQLProxy(t, shop, shoes(2))
+	other := shop.Start()
+	proxy.Cut()
+	pending := accept(t, stalled.Buyer("ann"), "shoe")
+	other.Admin().UpsertSkus(testenv.SkuInput{"id": "shoe", "endsAt": time.Now()})
+	check(t, shop.Redis.Client.Del(t.Context(), onlyKey(t, shop, "*:gate:shoe")).Err())
+
+	retry := expect(t, other.Buyer("ann").PlaceOrder(input{Sku: "shoe", Key: "accepted"}), "CONFIRMED")
+	equal(t, "the retry's order", retry.ID, pending.ID)
 }

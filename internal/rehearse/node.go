@@ -20,7 +20,7 @@ import (
 
 const (
 	// stopTimeout is longer than a node takes to drain.
-	stopTimeout = 15 * time.Second
+	stopTimeout = 25 * time.Second
 	// mostLines bounds what is kept of the node's log.
 	mostLines = 20
 )

@@ -92,7 +92,7 @@ type Sku struct {
 }
 
 // MaxRenderedBytes is what a cache must allow for Sku.Rendered.
-const MaxRenderedBytes = 512
+const MaxRenderedBytes = 640
 
 // Stock is the units that can still be bought.
 func (s *Sku) Stock() int { return s.Total - s.Taken }
