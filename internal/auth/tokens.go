@@ -9,7 +9,6 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"flashsale/internal/memo"
 	"flashsale/internal/sale"
 )
 
@@ -32,13 +31,7 @@ type Tokens struct {
 	secret   []byte
 	provider *Provider
 	parser   *jwt.Parser
-	// verified saves checking a signature again. It is keyed by hash, so that it holds no token.
-	verified *memo.Cache[[sha256.Size]byte, *verified]
-}
-
-type verified struct {
-	Caller
-	until int64
+	verified verified
 }
 
 // NewTokens needs a secret, a provider or both. It refuses a secret that is short enough to guess.
@@ -55,7 +48,7 @@ func NewTokens(secret string, provider *Provider) (*Tokens, error) {
 	}
 	return &Tokens{
 		secret: []byte(secret), provider: provider, parser: jwt.NewParser(jwt.WithValidMethods(methods), jwt.WithExpirationRequired()),
-		verified: memo.New("token", 48<<20, func(_ [sha256.Size]byte, v *verified) int { return 80 + len(v.BuyerID) + len(v.scope) }),
+		verified: newVerified(),
 	}, nil
 }
 
@@ -83,18 +76,19 @@ func (t *Tokens) Verify(authorization string) (*Caller, error) {
 		token = strings.TrimSpace(rest)
 	}
 	key, now := sha256.Sum256([]byte(token)), time.Now()
-	if known, ok := t.verified.Get(key, func(v *verified) bool { return now.UnixNano() < v.until }); ok {
-		return &known.Caller, nil
+	if known := t.verified.get(key, now); known != nil {
+		return known, nil
 	}
-	checked, err := t.check(token, now)
+	caller, trusted, err := t.check(token)
 	if err != nil {
 		return nil, err
 	}
-	t.verified.Set(key, checked)
-	return &checked.Caller, nil
+	t.verified.set(key, caller, now.Add(min(trusted, caller.ExpiresAt.Sub(now))))
+	return caller, nil
 }
 
-func (t *Tokens) check(token string, now time.Time) (*verified, error) {
+// check also gives how long its verdict may be reused.
+func (t *Tokens) check(token string) (_ *Caller, trusted time.Duration, _ error) {
 	var c claims
 	parsed, err := t.parser.ParseWithClaims(token, &c, t.key)
 	fromProvider := err == nil && parsed.Method != jwt.SigningMethodHS256
@@ -103,24 +97,22 @@ func (t *Tokens) check(token string, now time.Time) (*verified, error) {
 	}
 	switch {
 	case errors.Is(err, jwt.ErrTokenExpired):
-		return nil, ErrExpired
+		return nil, 0, ErrExpired
 	case err != nil:
-		return nil, fmt.Errorf("the token is not valid: %.200s", err.Error())
+		return nil, 0, fmt.Errorf("the token is not valid: %.200s", err.Error())
 	case !validSubject(c.Subject):
-		return nil, errSubject
+		return nil, 0, errSubject
 	}
-	v := &verified{Caller: Caller{BuyerID: c.Subject, ExpiresAt: c.ExpiresAt.Time, scope: strings.Join(c.Scope, " ")}}
-	trusted := 24 * time.Hour
-	if fromProvider {
-		trusted = keysRefresh
-	}
-	v.until = now.Add(min(trusted, v.ExpiresAt.Sub(now))).UnixNano()
+	caller := &Caller{BuyerID: c.Subject, ExpiresAt: c.ExpiresAt.Time, scope: strings.Join(c.Scope, " ")}
 	if !fromProvider || t.provider.staff[c.Subject] {
-		for scope := range strings.FieldsSeq(v.scope) {
-			v.rights |= rightsOf[scope]
+		for scope := range strings.FieldsSeq(caller.scope) {
+			caller.rights |= rightsOf[scope]
 		}
 	}
-	return v, nil
+	if fromProvider {
+		return caller, keysRefresh, nil
+	}
+	return caller, 24 * time.Hour, nil
 }
 
 // key is chosen by the kind of algorithm, so a public key is never taken for a secret, nor the other way round.

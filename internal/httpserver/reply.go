@@ -72,9 +72,12 @@ func (a *reply) send(w http.ResponseWriter, r *http.Request) {
 		a.compressOnce.Do(a.compress)
 		body, header["Content-Encoding"] = a.compressed, gzipHeader
 	}
-	header["Content-Length"] = []string{strconv.Itoa(len(body))}
+	// net/http measures a short body by itself, and would send a long one in chunks.
+	if len(body) >= leastCompressed {
+		header["Content-Length"] = []string{strconv.Itoa(len(body))}
+	}
 	w.WriteHeader(a.status)
-	_, _ = w.Write(body)
+	writeWhole(w, r, body)
 }
 
 func (a *reply) compress() {

@@ -79,14 +79,14 @@ func New(config Config) *Server {
 	s.http = &http.Server{
 		Handler: http.HandlerFunc(route), ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 64 << 10,
+		MaxHeaderBytes: 64 << 10, ConnContext: withConn,
 	}
 	return s
 }
 
 // Serve answers requests until Shutdown.
 func (s *Server) Serve(listener net.Listener) error {
-	if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := s.http.Serve(corkingListener{listener}); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

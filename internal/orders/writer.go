@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime"
 	"slices"
 	"time"
 
@@ -85,6 +86,7 @@ func (w *writer) run(ctx context.Context) {
 		}
 		select {
 		case <-w.wake:
+			runtime.Gosched() // The rest of the gate's batch is ready to run, and can share this transaction.
 		case <-unpark:
 		case <-stopping:
 			w.shut()

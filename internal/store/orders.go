@@ -85,7 +85,26 @@ func (r Reader) DueHolds(ctx context.Context, now sale.Instant, exceptSkus []str
 
 // CreateOrders writes newly settled orders. One that exists is ErrDuplicate.
 func (tx *Tx) CreateOrders(orders []*sale.Order) {
-	insert(tx, "orders", orderColumns, orders, orderValues)
+	// Several columns of a new order are NULL in a whole batch, and the server would parse each.
+	rows, filled := make([][]any, len(orders)), make([]bool, len(orderColumns))
+	for i, order := range orders {
+		rows[i] = orderValues(order)
+		for column, value := range rows[i] {
+			filled[column] = filled[column] || value != nil
+		}
+	}
+	insert(tx, "orders", keep(slices.Clone(orderColumns), filled), rows, func(row []any) []any { return keep(row, filled) })
+}
+
+// keep closes up the items whose place is marked.
+func keep[T any](items []T, marked []bool) []T {
+	kept := items[:0]
+	for i, item := range items {
+		if marked[i] {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 // UpdateOrders writes later versions of orders. An upsert is the one statement that gives each row its own values.
