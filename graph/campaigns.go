@@ -15,6 +15,9 @@ func (r queryResolver) Campaign(ctx context.Context, id string) (*sale.Campaign,
 }
 
 func (r skuResolver) Campaign(ctx context.Context, sku *sale.Sku) (*sale.Campaign, error) {
+	if fixed, ok := factsOf(ctx); ok {
+		return fixed.campaign, nil
+	}
 	return r.root.Catalog.CampaignOf(ctx, sku)
 }
 

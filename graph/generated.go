@@ -227,7 +227,7 @@ var sources = []*ast.Source{
 # These two marks are for the server, and are not served. A field without one is never cached.
 "The field is the same for every caller, so a reply that selects only such fields may be stored. On a type, it marks all its fields."
 directive @public on FIELD_DEFINITION | OBJECT
-"The field is public, and follows from its SKU's row and status alone, so it may be rendered once for each version."
+"The field is public, and follows from its SKU's row, campaign and status alone, so it may be rendered once for each version."
 directive @fromRow on FIELD_DEFINITION | OBJECT
 
 "An RFC 3339 instant with an offset. Always answered in UTC."
@@ -326,7 +326,7 @@ type Sku {
   state: SkuState! @fromRow
   "Worked out when read, so it changes on the second whatever is cached."
   status: SkuStatus! @fromRow
-  campaign: Campaign @public
+  campaign: Campaign @fromRow
   "May lag by ten seconds."
   views: Int! @public
   "How many more units the caller's limits allow. Null if anonymous or unlimited."
@@ -373,15 +373,15 @@ enum SkuStatus { ARCHIVED ENDED PAUSED UPCOMING SOLD_OUT ON_SALE }
 
 "SKUs sold together, such as the sizes of one shoe."
 type Campaign {
-  id: ID! @public
-  name: String! @public
+  id: ID! @fromRow
+  name: String! @fromRow
   "Most units that one buyer may hold across all the campaign's SKUs."
-  perBuyerLimit: Int @public
+  perBuyerLimit: Int @fromRow
   "The stop button: pauses all its SKUs and its waiting room."
-  paused: Boolean! @public
+  paused: Boolean! @fromRow
   "A scope that a buyer's token must have to join or order, which the shop grants after its own bot or membership check."
-  requiredScope: String @public
-  waitingRoom: WaitingRoom @public
+  requiredScope: String @fromRow
+  waitingRoom: WaitingRoom @fromRow
   skus(first: Int! = 100, after: String): SkuConnection! @public
   "Staff. The sum over its SKUs that are not archived. May lag by a few seconds. Null only beside an error."
   units: Units
@@ -397,7 +397,7 @@ type QueueLength {
 }
 
 "Buyers who join before ` + "`" + `opensAt` + "`" + ` are put in random order; later ones follow in order of arrival. Nobody is admitted while nothing is in stock."
-type WaitingRoom @public {
+type WaitingRoom @fromRow {
   opensAt: DateTime!
   admitPerSecond: Int!
   "How long an admitted buyer has to order. After that they join again at the back."

@@ -6,7 +6,6 @@ import (
 	"io"
 	"strings"
 	"sync"
-	"unique"
 
 	"github.com/99designs/gqlgen/graphql"
 
@@ -16,7 +15,7 @@ import (
 )
 
 // renderer saves gqlgen's work on each field of each SKU. It has the generated code render a
-// SKU once, and reuses the bytes for as long as the selection, the version and the status are the same.
+// SKU once, and reuses the bytes for as long as the selection, the version and the facts are the same.
 type renderer struct {
 	root   *Resolver
 	schema *executableSchema
@@ -24,28 +23,41 @@ type renderer struct {
 	rendered *memo.Cache[renderKey, *rendering]
 }
 
-// shape is a selection with its fragments and directives worked out, so documents that ask for the same share their renderings.
-type shape = unique.Handle[string]
-
 type renderKey struct {
-	shape shape
-	id    string
+	shape     shape
+	id        string
+	allowance int
+}
+
+// facts is all, beside its row, that a SKU's rendered fields follow from. The resolvers are
+// given them, so that a start or a pause in mid-rendering cannot make the bytes differ from their key.
+type facts struct {
+	status   sale.SkuStatus
+	campaign *sale.Campaign
+	// allowance is noAllowance if it is null or is not selected. Callers with the same allowance get the same bytes.
+	allowance int
+}
+
+const noAllowance = -1
+
+type factsKey struct{}
+
+func factsOf(ctx context.Context) (facts, bool) {
+	fixed, ok := ctx.Value(factsKey{}).(facts)
+	return fixed, ok
 }
 
 type rendering struct {
 	// sku is compared as a pointer. Each version is one value, and a row that is read again is
 	// another, so not even a restored database can pass off one row as another of the same version.
-	sku    *sale.Sku
-	shape  shape
-	status sale.SkuStatus
-	json   []byte
+	sku   *sale.Sku
+	shape shape
+	facts
+	json []byte
 }
 
 // size counts the shape too: what is selected under a null is in the shape and not in the JSON.
-func (r *rendering) size() int { return 64 + cap(r.json) + len(r.shape.Value()) }
-
-// maxShapeBytes is several times what every field of a SKU takes. A larger selection is not worth keeping.
-const maxShapeBytes = 4096
+func (r *rendering) size() int { return 80 + cap(r.json) + len(r.shape.Value()) }
 
 func newRenderer(root *Resolver, schema *executableSchema) *renderer {
 	return &renderer{root, schema, memo.New("rendered", 64<<20, func(key renderKey, r *rendering) int { return r.size() + len(key.id) })}
@@ -78,7 +90,7 @@ func (r *renderer) aroundField(ctx context.Context, next graphql.Resolver) (any,
 	return result, nil
 }
 
-// render gives nil if the selection has a field that does not follow from the row.
+// render gives nil if the selection has a field that does not follow from the row and the facts.
 func (r *renderer) render(ctx context.Context, skus ...*sale.Sku) *renderedSkus {
 	opCtx, field := graphql.GetOperationContext(ctx), graphql.GetFieldContext(ctx).Field
 	selected := operationOf(ctx).shapeOf(opCtx, field, true)
@@ -87,14 +99,23 @@ func (r *renderer) render(ctx context.Context, skus ...*sale.Sku) *renderedSkus 
 	}
 	out := &renderedSkus{items: make([][]byte, len(skus))}
 	now, hits := r.root.Clock.Now(), 0
+	var viewer *viewer
+	if strings.Contains(selected.Value(), ":"+allowanceField+" ") {
+		viewer = newViewer(ctx)
+	}
 	for i, sku := range skus {
 		campaign, err := r.root.Catalog.CampaignOf(ctx, sku)
 		if err != nil {
 			return nil
 		}
-		status := sku.Status(now, campaign)
+		present := facts{sku.Status(now, campaign), campaign, noAllowance}
+		if allowance, err := viewer.allowance(ctx, sku, campaign); err != nil {
+			return nil
+		} else if allowance != nil {
+			present.allowance = *allowance
+		}
 		valid := func(known *rendering) bool {
-			return known.sku == sku && known.shape == selected && known.status == status
+			return known.sku == sku && known.shape == selected && known.facts == present
 		}
 		own, _ := sku.Rendered.Load().(*rendering)
 		if own != nil && valid(own) {
@@ -102,12 +123,13 @@ func (r *renderer) render(ctx context.Context, skus ...*sale.Sku) *renderedSkus 
 			hits++
 			continue
 		}
-		key := renderKey{selected, sku.ID}
+		key := renderKey{selected, sku.ID, present.allowance}
 		known, ok := r.rendered.Get(key, valid)
 		if !ok {
-			known = &rendering{sku, selected, status, marshal(newExecutionContext(opCtx, r.schema, nil)._Sku(withStatus(ctx, status), field.Selections, sku))}
+			fixed := context.WithValue(ctx, factsKey{}, present)
+			known = &rendering{sku, selected, present, marshal(newExecutionContext(opCtx, r.schema, nil)._Sku(fixed, field.Selections, sku))}
 			// A SKU keeps its first selection itself, where it takes no look-up and goes when the version does.
-			if (own == nil || own.shape == selected) && known.size() <= sale.MaxRenderedBytes {
+			if (own == nil || (own.shape == selected && own.allowance == present.allowance)) && known.size() <= sale.MaxRenderedBytes {
 				sku.Rendered.Store(known)
 			} else {
 				r.rendered.Set(key, known)
@@ -122,7 +144,7 @@ func (r *renderer) render(ctx context.Context, skus ...*sale.Sku) *renderedSkus 
 // renderRefusal does the same for a payload with no order, which is what most of a crowd is told.
 func (r *renderer) renderRefusal(ctx context.Context, result *orders.Result) graphql.Marshaler {
 	opCtx, field := graphql.GetOperationContext(ctx), graphql.GetFieldContext(ctx).Field
-	key := renderKey{operationOf(ctx).shapeOf(opCtx, field, false), string(result.Problem.Code) + " " + result.Problem.Message}
+	key := renderKey{shape: operationOf(ctx).shapeOf(opCtx, field, false), id: string(result.Problem.Code) + " " + result.Problem.Message}
 	if key.shape == (shape{}) {
 		return nil
 	}
@@ -142,13 +164,6 @@ func marshal(value graphql.Marshaler) []byte {
 	buffer.Reset()
 	value.MarshalGQL(buffer)
 	return bytes.Clone(buffer.Bytes())
-}
-
-type statusKey struct{}
-
-// withStatus fixes the status that is rendered, so that a start or a pause in mid-rendering cannot make the bytes differ from their key.
-func withStatus(ctx context.Context, status sale.SkuStatus) context.Context {
-	return context.WithValue(ctx, statusKey{}, status)
 }
 
 type renderedSkus struct {
@@ -178,45 +193,4 @@ func (r *renderedSkus) MarshalGQL(w io.Writer) {
 		_, _ = w.Write(item)
 	}
 	_, _ = w.Write(closeList)
-}
-
-// shapes remembers the shape of each field's selection.
-type shapes struct{ byField sync.Map }
-
-// shapeOf gives the zero shape for a huge selection, or if every field has to follow from a SKU's row, and one does not.
-func (op *operation) shapeOf(opCtx *graphql.OperationContext, field graphql.CollectedField, fromRow bool) shape {
-	if len(field.Selections) == 0 {
-		return shape{}
-	}
-	// A selection that was merged from several places is a new slice for each request, though the same for all of a list's items.
-	known, key := &op.shapes, any(&field.Selections[0])
-	if op.document.shapes != nil && len(field.Selections) == len(field.SelectionSet) {
-		known, key = op.document.shapes, field.Field
-	}
-	if found, ok := known.byField.Load(key); ok {
-		return found.(shape)
-	}
-	var found shape
-	var text strings.Builder
-	if describe(&text, opCtx, field, fromRow) {
-		found = unique.Make(text.String())
-	}
-	known.byField.Store(key, found)
-	return found
-}
-
-func describe(into *strings.Builder, opCtx *graphql.OperationContext, parent graphql.CollectedField, fromRow bool) bool {
-	on := parsedSchema.Types[parent.Definition.Type.Name()]
-	into.WriteString(on.Name + "{")
-	for _, field := range graphql.CollectFields(opCtx, parent.Selections, []string{on.Name}) {
-		into.WriteString(field.Alias + ":" + field.Name + " ")
-		if into.Len() > maxShapeBytes || (fromRow && field.Name != "__typename" && !marked(on, field.Definition, markFromRow)) {
-			return false
-		}
-		if len(field.Selections) > 0 && !describe(into, opCtx, field, fromRow) {
-			return false
-		}
-	}
-	into.WriteString("}")
-	return true
 }

@@ -67,8 +67,8 @@ func (r *Resolver) listSkus(ctx context.Context, filter catalog.Filter, first in
 }
 
 func (r skuResolver) Status(ctx context.Context, sku *sale.Sku) (sale.SkuStatus, error) {
-	if status, fixed := ctx.Value(statusKey{}).(sale.SkuStatus); fixed {
-		return status, nil
+	if fixed, ok := factsOf(ctx); ok {
+		return fixed.status, nil
 	}
 	campaign, err := r.root.Catalog.CampaignOf(ctx, sku)
 	return sku.Status(r.root.Clock.Now(), campaign), err
@@ -110,22 +110,6 @@ func (r skuResolver) Description(ctx context.Context, sku *sale.Sku) (_ *string,
 		return nil, err
 	}
 	return &description.Text, nil
-}
-
-func (r skuResolver) ViewerAllowance(ctx context.Context, sku *sale.Sku) (*int, error) {
-	caller := auth.From(ctx).Caller
-	if caller == nil {
-		return nil, nil
-	}
-	campaign, err := r.root.Catalog.CampaignOf(ctx, sku)
-	if err != nil || sale.Holdings(nil).Allowance(sku, campaign) == nil {
-		return nil, err
-	}
-	holdings, err := loadersOf(ctx).holdings.Load(ctx, caller.BuyerID)
-	if err != nil {
-		return nil, err
-	}
-	return holdings.Allowance(sku, campaign), nil
 }
 
 func (r mutationResolver) UpsertSkus(ctx context.Context, input []*SkuInput) (*SkusPayload, error) {

@@ -88,7 +88,8 @@ func BenchmarkReads(b *testing.B) {
 		{"list-by-GET", "", get(listQuery)},
 		{"picks", "", picks("nodes { "+skuFields+" }", "")},
 		{"picks-by-edges-and-fragments", "", picks("edges { cursor node { ...Card } } pageInfo { hasNextPage }", "fragment Card on Sku { __typename status "+skuFields+" }")},
-		{"picks-with-description-and-campaign", "", picks("nodes { description campaign { name } "+skuFields+" }", "")},
+		{"picks-with-campaign", "", picks("nodes { campaign { name } "+skuFields+" }", "")},
+		{"picks-with-description", "", picks("nodes { description "+skuFields+" }", "")},
 		{"list-with-allowance", ann, fixed(post("{ skus { nodes { viewerAllowance "+skuFields+" } } }", nil))},
 		{"order-polling", ann, fixed(post("query($id: ID!) { order(id: $id) { id status sku { name } } }", testenv.Vars{"id": order.ID}))},
 	} {

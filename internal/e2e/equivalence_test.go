@@ -117,7 +117,7 @@ func drawDocument(t *rapid.T) (query, twin string) {
 	if declared != nil {
 		head += "(" + strings.Join(declared, ", ") + ")"
 	}
-	return head + strings.ReplaceAll(text, bypass, ""), head + strings.Replace(strings.ReplaceAll(text, bypass, "zz: viewerAllowance"), "{", "{ zz: serverTime", 1)
+	return head + strings.ReplaceAll(text, bypass, ""), head + strings.Replace(strings.ReplaceAll(text, bypass, "zz: views"), "{", "{ zz: serverTime", 1)
 }
 
 func drawVariables(t *rapid.T) testenv.Vars {
