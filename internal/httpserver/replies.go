@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	repliesBytes = 48 << 20
+	repliesBytes = 32 << 20
 	// largestStored keeps a few huge replies from pushing out all the others.
 	largestStored = 1 << 20
 	seenSlots     = 1 << 20
