@@ -32,6 +32,9 @@ func (w *window) openTab(operation string) {
 func (w *window) awaitOperation(operation string) {
 	w.t.Helper()
 	w.await(fmt.Sprintf("%s.operationName === %q", queryEditor, operation))
+	// React may have yet to replay a change of tab, which resets the editors. A background task runs after that.
+	w.text(`window.idle = false; scheduler.postTask(() => { window.idle = true }, { priority: "background" }); ""`)
+	w.await("window.idle")
 }
 
 func (w *window) write(editor, text string) {

@@ -102,6 +102,7 @@ func TestInBrowser(t *testing.T) {
 	t.Run("staff example", s.testStaffExample)
 	t.Run("campaign and stock examples", s.testCampaignExamples)
 	t.Run("subscription", s.testSubscription)
+	t.Run("quick change of tab", s.testQuickChangeOfTab)
 	t.Run("no token", s.testNoToken)
 	t.Run("reload", s.testReload)
 	t.Run("new link", s.testNewLink)
@@ -206,10 +207,10 @@ func (s site) testSubscription(t *testing.T) {
 		t.Helper()
 		buyer := s.open(t, s.link(token))
 		watcher.play()
+		buyer.openTab("PlaceOrder")
 		for i := range 20 {
-			buyer.openTab("PlaceOrder")
 			buyer.write(variablesEditor, fmt.Sprintf(`{"key": "watched-%d"}`, i))
-			order := buyer.runExample("PlaceOrder").Data.PlaceOrder.Order
+			order := buyer.run().Data.PlaceOrder.Order
 			if watcher.read(replyEditor) != "" {
 				watcher.await(fmt.Sprintf("%s.getValue().includes(%q)", replyEditor, order.ID))
 				break
@@ -228,6 +229,25 @@ func (s site) testSubscription(t *testing.T) {
 
 	w.write(headersEditor, fmt.Sprintf(`{"Authorization": "Bearer %s"}`, second))
 	watch(w, second)
+}
+
+// GraphiQL saves an edit on a timer. A click just after that timer makes React replay the change of tab.
+func (s site) testQuickChangeOfTab(t *testing.T) {
+	w := s.open(t, s.link(s.buyerToken(t, "quick")))
+	order := w.runExample("PlaceOrder").Data.PlaceOrder.Order
+	do(w, chromedp.Evaluate[chromedp.Void](`{
+		const later = setTimeout;
+		window.setTimeout = (save, ms) => later(() => {
+			save();
+			if (ms === 100) document.querySelector('.graphiql-tab-button[title="CancelOrder"]').click();
+		}, ms);
+		`+variablesEditor+`.setValue("{}");
+		window.setTimeout = later;
+	}`))
+	w.awaitOperation("CancelOrder")
+	if r := w.run(); r.Data.CancelOrder.Order.ID != order.ID {
+		t.Errorf("cancelling %s gave %s", order.ID, r)
+	}
 }
 
 func (s site) testNoToken(t *testing.T) {

@@ -28,17 +28,19 @@ function ownTabs() {
   return JSON.parse(recall("graphiql:ownTabs") ?? "[]");
 }
 
+/**
+ * GraphiQL's own record of the CancelOrder tab, from which it fills the editors when the tab is opened.
+ * Writing to the editor would not last: React may replay a change of tab, and each replay fills it again.
+ * @type {{variables?: string | null} | undefined}
+ */
+let cancelTab;
+
 /** @type {GraphiQLProps["onTabChange"]} */
-const saveOwnTabs = ({ tabs }) => {
+const noteTabs = ({ tabs }) => {
+  cancelTab = tabs.find((tab) => tab.query === cancelOrder);
   const own = tabs.filter((tab) => tab.query && !examples.some((example) => example.query === tab.query));
   remember("graphiql:ownTabs", JSON.stringify(own.map(({ query, variables }) => ({ query, variables }))));
 };
-
-/**
- * The last order placed, until the CancelOrder tab has taken it.
- * @type {string | null}
- */
-let orderToCancel = null;
 
 /**
  * GraphiQL's own fetcher sends the headers editor's content as HTTP headers, and
@@ -55,23 +57,11 @@ function createFetcher(endpoint) {
       const response = await fetch(input, init);
       // A reply that is not JSON is for GraphiQL to report.
       const reply = await response.clone().json().catch(() => null);
-      orderToCancel = reply?.data?.placeOrder?.order?.id ?? orderToCancel;
+      const id = reply?.data?.placeOrder?.order?.id;
+      if (id && cancelTab) cancelTab.variables = editorJSON({ id });
       return response;
     },
   });
-}
-
-function CancelOrderFiller() {
-  const { tabs, activeTabIndex, variableEditor, updateActiveTabValues } = GraphiQL.React.useEditorContext({ nonNull: true });
-  const open = tabs[activeTabIndex]?.query === cancelOrder;
-  React.useEffect(() => {
-    if (!open || !variableEditor || orderToCancel === null) return;
-    const variables = editorJSON({ id: orderToCancel });
-    orderToCancel = null;
-    variableEditor.setValue(variables);
-    updateActiveTabValues({ variables });
-  }, [open, variableEditor, updateActiveTabValues]);
-  return null;
 }
 
 /**
@@ -111,9 +101,9 @@ export function mountEditor(container, endpoint, { token, badLink }) {
       defaultEditorToolsVisibility: "variables",
       shouldPersistHeaders: false,
       storage,
-      onTabChange: saveOwnTabs,
+      onTabChange: noteTabs,
     },
-    React.createElement(GraphiQL.Logo, null, React.createElement(Caller, { badLink }), React.createElement(CancelOrderFiller)),
+    React.createElement(GraphiQL.Logo, null, React.createElement(Caller, { badLink })),
   );
   // At once, so that a failure to render is thrown to the caller.
   ReactDOM.flushSync(() => ReactDOM.createRoot(container).render(editor));
