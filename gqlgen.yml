@@ -15,6 +15,7 @@ nullable_input_omittable: true
 directives:
   public: { skip_runtime: true }
   fromRow: { skip_runtime: true }
+  rendered: { skip_runtime: true }
 
 models:
   ID: { model: [github.com/99designs/gqlgen/graphql.ID] }

@@ -7,8 +7,6 @@ import (
 	"flashsale/internal/sale"
 )
 
-const allowanceField = "viewerAllowance"
-
 func (r skuResolver) ViewerAllowance(ctx context.Context, sku *sale.Sku) (*int, error) {
 	if fixed, ok := factsOf(ctx); ok && fixed.allowance == noAllowance {
 		return nil, nil
@@ -36,7 +34,7 @@ func newViewer(ctx context.Context) *viewer {
 }
 
 func (v *viewer) allowance(ctx context.Context, sku *sale.Sku, campaign *sale.Campaign) (*int, error) {
-	if v == nil || (sku.PerBuyerLimit == nil && (campaign == nil || campaign.PerBuyerLimit == nil)) {
+	if v == nil || !sku.Limited(campaign) {
 		return nil, nil
 	}
 	if v.holdings == nil {

@@ -37,8 +37,8 @@ type document struct {
 	conditions map[string]bool
 	// describes is set if it may select a description.
 	describes bool
-	// shapes is shared by all requests if no directive can change what is selected.
-	shapes *shapes
+	// selections is shared by all requests if no directive can change what is selected.
+	selections *selections
 	// contexts is then some that have finished, for gqlgen keeps in each the fields that it has collected.
 	contexts sync.Pool
 }
@@ -61,7 +61,7 @@ func readDocument(ctx context.Context, query string) (*document, gqlerror.List) 
 		return nil, errs
 	}
 	if len(d.conditions) == 0 {
-		d.shapes = &shapes{}
+		d.selections = &selections{}
 	}
 	return d, nil
 }

@@ -19,7 +19,7 @@ import (
 
 func init() {
 	// gqlgen's @defer needs a multipart transport; on ours the deferred fields would come out as null.
-	for _, unserved := range []string{"defer", markPublic, markFromRow} {
+	for _, unserved := range []string{"defer", markPublic, markFromRow, markRendered} {
 		delete(parsedSchema.Directives, unserved)
 	}
 }
@@ -27,14 +27,15 @@ func init() {
 // Executor is gqlgen's executor, with our limits and caches around it. Every transport shares it.
 type Executor struct {
 	*executor.Executor
-	root  *Resolver
-	gates gates
+	root        *Resolver
+	gates       gates
+	aroundField graphql.FieldMiddleware
 }
 
 // NewExecutor makes an executor that serves up to so many subscriptions.
 func NewExecutor(root *Resolver, maxSubscriptions int) *Executor {
 	schema := NewExecutableSchema(Config{Resolvers: root})
-	e := &Executor{Executor: executor.New(schema), root: root, gates: newGates(maxSubscriptions)}
+	e := &Executor{Executor: executor.New(schema), root: root, gates: newGates(maxSubscriptions), aroundField: newRenderer(root, schema.(*executableSchema)).aroundField}
 	e.SetErrorPresenter(Present)
 	e.SetRecoverFunc(Recovered)
 	documents := newDocuments()
@@ -43,7 +44,6 @@ func NewExecutor(root *Resolver, maxSubscriptions int) *Executor {
 	e.Use(extension.AutomaticPersistedQuery{Cache: newPersisted()})
 	e.Use(documents)
 	e.AroundOperations(e.aroundOperation)
-	e.AroundFields(newRenderer(root, schema.(*executableSchema)).aroundField)
 	return e
 }
 
@@ -57,10 +57,10 @@ type operation struct {
 	// basis is set if the reply may be stored.
 	basis *catalog.Basis
 
-	once    sync.Once
-	loaders *loaders
-	shapes  shapes
-	reply   replyRoom
+	once       sync.Once
+	loaders    *loaders
+	selections selections
+	reply      replyRoom
 	// ended receives the reason, if any, why a subscription's stream stopped.
 	ended chan error
 }
@@ -82,6 +82,9 @@ type Operation struct {
 // Public reports whether the reply is the same for every caller.
 func (o Operation) Public() bool { return o.Operation.Operation == ast.Query && !o.state.size.private }
 
+// Small reports whether the reply has a few fields and no long list.
+func (o Operation) Small() bool { return o.state.size.cost <= 50 }
+
 // Record makes the operation note what its reply is built from.
 func (o Operation) Record() *catalog.Basis {
 	o.state.basis = o.state.root.Catalog.NewBasis()
@@ -90,7 +93,7 @@ func (o Operation) Record() *catalog.Basis {
 
 // Release lets a later request reuse what a finished query or mutation has worked out about its document.
 func (o Operation) Release() {
-	if o.state.document.shapes != nil {
+	if o.state.document.selections != nil {
 		o.Variables, o.Extensions = nil, nil
 		o.Stats.SetExtension(stateExtension, nil)
 		o.state.document.contexts.Put(o.OperationContext)
@@ -112,12 +115,14 @@ func (e *Executor) Prepare(ctx context.Context, params *graphql.RawParams) (Oper
 		errs = gqlerror.List{Present(ctx, err)}
 	}
 	apq, _ := opCtx.Stats.GetExtension("APQ").(*extension.ApqStats)
-	if errs == nil && op.document.shapes != nil {
+	if errs == nil && op.document.selections != nil {
 		if used, ok := op.document.contexts.Get().(*graphql.OperationContext); ok {
 			used.Operation, used.OperationName, used.Variables = opCtx.Operation, opCtx.OperationName, opCtx.Variables
 			opCtx = used
 		}
 	}
+	// Set through AroundFields, it would be wrapped in a new closure for every field.
+	opCtx.ResolverMiddleware = e.aroundField
 	// The transports hand only this from one step to the next.
 	opCtx.Stats.SetExtension(stateExtension, op)
 	return Operation{opCtx, op, apq != nil && apq.SentQuery}, errs

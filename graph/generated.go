@@ -224,11 +224,13 @@ var sources = []*ast.Source{
 	{Name: "../schema.graphqls", Input: `# A missing or insufficient token is a top-level error with extensions.code UNAUTHENTICATED or FORBIDDEN.
 # Whatever a shop expects to happen (sold out, too late, bad input) is a UserError in the payload.
 
-# These two marks are for the server, and are not served. A field without one is never cached.
+# These marks are for the server, and are not served. A field without one is never cached.
 "The field is the same for every caller, so a reply that selects only such fields may be stored. On a type, it marks all its fields."
 directive @public on FIELD_DEFINITION | OBJECT
 "The field is public, and follows from its SKU's row, campaign and status alone, so it may be rendered once for each version."
 directive @fromRow on FIELD_DEFINITION | OBJECT
+"The field may be part of JSON that is rendered once and reused, because the renderer keys on its value or fills it in each time."
+directive @rendered on FIELD_DEFINITION | OBJECT
 
 "An RFC 3339 instant with an offset. Always answered in UTC."
 scalar DateTime
@@ -307,7 +309,7 @@ type Sku {
   id: ID! @fromRow
   name: String! @fromRow
   "Long text, loaded only when asked for."
-  description: String @public
+  description: String @public @rendered
   imageUrl: String @fromRow
   price: Money! @fromRow
   "The usual price, to show struck through."
@@ -330,7 +332,7 @@ type Sku {
   "May lag by ten seconds."
   views: Int! @public
   "How many more units the caller's limits allow. Null if anonymous or unlimited."
-  viewerAllowance: Int
+  viewerAllowance: Int @rendered
   "Staff. Null only beside an error."
   units: Units
 }
@@ -415,17 +417,17 @@ type QueueTicket {
 }
 
 type Order {
-  id: ID!
+  id: ID! @rendered
   buyerId: ID!
   sku: Sku!
-  quantity: Int!
+  quantity: Int! @rendered
   "At the price in force when the order was confirmed. Null while PENDING and if FAILED."
-  total: Money
-  status: OrderStatus!
+  total: Money @rendered
+  status: OrderStatus! @rendered
   "Why a FAILED order failed."
-  failure: ErrorCode
+  failure: ErrorCode @rendered
   "Rises with every change."
-  version: Int!
+  version: Int! @rendered
   createdAt: DateTime!
   updatedAt: DateTime!
   paidAt: DateTime
@@ -448,7 +450,7 @@ enum OrderStatus {
   FAILED
 }
 
-type UserError {
+type UserError @rendered {
   code: ErrorCode!
   message: String!
   "Path to the input at fault, such as [\"input\", \"3\", \"total\"]."
@@ -486,7 +488,7 @@ type PageInfo @public {
   endCursor: String
 }
 
-type SkuEdge @public { cursor: String!, node: Sku! }
+type SkuEdge @fromRow { cursor: String!, node: Sku! }
 type SkuConnection @public { edges: [SkuEdge!]!, nodes: [Sku!]!, pageInfo: PageInfo! }
 type CampaignEdge { cursor: String!, node: Campaign! }
 type CampaignConnection { edges: [CampaignEdge!]!, nodes: [Campaign!]!, pageInfo: PageInfo! }
@@ -494,7 +496,7 @@ type OrderEdge { cursor: String!, node: Order! }
 type OrderConnection { edges: [OrderEdge!]!, nodes: [Order!]!, pageInfo: PageInfo! }
 
 "A refusal has ` + "`" + `errors` + "`" + ` and no order. An order that FAILED comes with its failure in ` + "`" + `errors` + "`" + ` too."
-type OrderPayload { order: Order, errors: [UserError!]! }
+type OrderPayload @rendered { order: Order, errors: [UserError!]! }
 type SkusPayload { skus: [Sku!]!, errors: [UserError!]! }
 type CampaignPayload { campaign: Campaign, errors: [UserError!]! }
 type QueuePayload { ticket: QueueTicket, errors: [UserError!]! }
@@ -1788,7 +1790,7 @@ func (ec *executionContext) _CampaignEdge_cursor(ctx context.Context, field grap
 			return ec.fieldContext_CampaignEdge_cursor(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Cursor, nil
+			return obj.Cursor(), nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
@@ -1799,7 +1801,7 @@ func (ec *executionContext) _CampaignEdge_cursor(ctx context.Context, field grap
 	)
 }
 func (ec *executionContext) fieldContext_CampaignEdge_cursor(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("CampaignEdge", field, false, false, "String")
+	return graphql.NewScalarFieldContext("CampaignEdge", field, true, false, "String")
 }
 
 func (ec *executionContext) _CampaignEdge_node(ctx context.Context, field graphql.CollectedField, obj *paging.Edge[sale.Campaign]) (ret graphql.Marshaler) {
@@ -2810,7 +2812,7 @@ func (ec *executionContext) _OrderEdge_cursor(ctx context.Context, field graphql
 			return ec.fieldContext_OrderEdge_cursor(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Cursor, nil
+			return obj.Cursor(), nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
@@ -2821,7 +2823,7 @@ func (ec *executionContext) _OrderEdge_cursor(ctx context.Context, field graphql
 	)
 }
 func (ec *executionContext) fieldContext_OrderEdge_cursor(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("OrderEdge", field, false, false, "String")
+	return graphql.NewScalarFieldContext("OrderEdge", field, true, false, "String")
 }
 
 func (ec *executionContext) _OrderEdge_node(ctx context.Context, field graphql.CollectedField, obj *paging.Edge[sale.Order]) (ret graphql.Marshaler) {
@@ -4330,7 +4332,7 @@ func (ec *executionContext) _SkuEdge_cursor(ctx context.Context, field graphql.C
 			return ec.fieldContext_SkuEdge_cursor(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Cursor, nil
+			return obj.Cursor(), nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
@@ -4341,7 +4343,7 @@ func (ec *executionContext) _SkuEdge_cursor(ctx context.Context, field graphql.C
 	)
 }
 func (ec *executionContext) fieldContext_SkuEdge_cursor(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("SkuEdge", field, false, false, "String")
+	return graphql.NewScalarFieldContext("SkuEdge", field, true, false, "String")
 }
 
 func (ec *executionContext) _SkuEdge_node(ctx context.Context, field graphql.CollectedField, obj *paging.Edge[sale.Sku]) (ret graphql.Marshaler) {

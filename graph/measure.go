@@ -28,8 +28,9 @@ const (
 	// smallInputBytes of variables are harmless however often they are read, so they need no measuring.
 	smallInputBytes = 512
 
-	markPublic  = "public"
-	markFromRow = "fromRow"
+	markPublic   = "public"
+	markFromRow  = "fromRow"
+	markRendered = "rendered"
 )
 
 // introspectionPages stand in for the page sizes of introspection's long lists.

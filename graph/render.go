@@ -3,64 +3,34 @@ package graph
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"io"
-	"strings"
 	"sync"
 
 	"github.com/99designs/gqlgen/graphql"
 
+	"flashsale/graph/paging"
 	"flashsale/internal/memo"
 	"flashsale/internal/orders"
 	"flashsale/internal/sale"
 )
 
-// renderer saves gqlgen's work on each field of each SKU. It has the generated code render a
-// SKU once, and reuses the bytes for as long as the selection, the version and the facts are the same.
+// renderer saves gqlgen's work on each field of what a crowd is sent. It has the generated code
+// render a value once, and reuses the bytes for as long as all that went into them is the same.
 type renderer struct {
 	root   *Resolver
 	schema *executableSchema
-	// rendered has those that do not fit in the SKU itself.
-	rendered *memo.Cache[renderKey, *rendering]
+	// skus has the renderings that do not fit in the SKU itself.
+	skus     *memo.Cache[skuKey, *rendering]
+	outcomes *memo.Cache[outcomeKey, []byte]
 }
-
-type renderKey struct {
-	shape     shape
-	id        string
-	allowance int
-}
-
-// facts is all, beside its row, that a SKU's rendered fields follow from. The resolvers are
-// given them, so that a start or a pause in mid-rendering cannot make the bytes differ from their key.
-type facts struct {
-	status   sale.SkuStatus
-	campaign *sale.Campaign
-	// allowance is noAllowance if it is null or is not selected. Callers with the same allowance get the same bytes.
-	allowance int
-}
-
-const noAllowance = -1
-
-type factsKey struct{}
-
-func factsOf(ctx context.Context) (facts, bool) {
-	fixed, ok := ctx.Value(factsKey{}).(facts)
-	return fixed, ok
-}
-
-type rendering struct {
-	// sku is compared as a pointer. Each version is one value, and a row that is read again is
-	// another, so not even a restored database can pass off one row as another of the same version.
-	sku   *sale.Sku
-	shape shape
-	facts
-	json []byte
-}
-
-// size counts the shape too: what is selected under a null is in the shape and not in the JSON.
-func (r *rendering) size() int { return 80 + cap(r.json) + len(r.shape.Value()) }
 
 func newRenderer(root *Resolver, schema *executableSchema) *renderer {
-	return &renderer{root, schema, memo.New("rendered", 64<<20, func(key renderKey, r *rendering) int { return r.size() + len(key.id) })}
+	return &renderer{
+		root, schema,
+		memo.New("rendered", 64<<20, func(key skuKey, r *rendering) int { return r.size() + len(key.id) }),
+		memo.New("outcome", 4<<20, func(key outcomeKey, json []byte) int { return 160 + cap(json) + len(key.shape.Value()) }),
+	}
 }
 
 func (r *renderer) aroundField(ctx context.Context, next graphql.Resolver) (any, error) {
@@ -68,93 +38,44 @@ func (r *renderer) aroundField(ctx context.Context, next graphql.Resolver) (any,
 	if err != nil {
 		return result, err
 	}
+	var out graphql.Marshaler
 	switch value := result.(type) {
 	case *sale.Sku:
-		if value != nil {
-			if out := r.render(ctx, value); out != nil {
-				return out, nil
-			}
-		}
-	case *orders.Result:
-		if value != nil && value.Order == nil && value.Problem != nil && value.Problem.Field == nil {
-			if out := r.renderRefusal(ctx, value); out != nil {
-				return out, nil
-			}
-		}
+		out = r.at(ctx).sku(ctx, value)
 	case []*sale.Sku:
-		if out := r.render(ctx, value...); out != nil {
-			out.list = true
-			return out, nil
-		}
+		out = r.at(ctx).nodes(ctx, value)
+	case []*paging.SkuEdge:
+		out = r.at(ctx).edges(ctx, value)
+	case <-chan *sale.Sku:
+		return r.at(ctx).feed(value), nil
+	case *sale.Order:
+		out = r.at(ctx).order(ctx, value)
+	case *orders.Result:
+		out = r.at(ctx).payload(ctx, value)
 	}
-	return result, nil
+	if out == nil {
+		return result, nil
+	}
+	return out, nil
 }
 
-// render gives nil if the selection has a field that does not follow from the row and the facts.
-func (r *renderer) render(ctx context.Context, skus ...*sale.Sku) *renderedSkus {
-	opCtx, field := graphql.GetOperationContext(ctx), graphql.GetFieldContext(ctx).Field
-	selected := operationOf(ctx).shapeOf(opCtx, field, true)
-	if selected == (shape{}) {
-		return nil
-	}
-	out := &renderedSkus{items: make([][]byte, len(skus))}
-	now, hits := r.root.Clock.Now(), 0
-	var viewer *viewer
-	if strings.Contains(selected.Value(), ":"+allowanceField+" ") {
-		viewer = newViewer(ctx)
-	}
-	for i, sku := range skus {
-		campaign, err := r.root.Catalog.CampaignOf(ctx, sku)
-		if err != nil {
-			return nil
-		}
-		present := facts{sku.Status(now, campaign), campaign, noAllowance}
-		if allowance, err := viewer.allowance(ctx, sku, campaign); err != nil {
-			return nil
-		} else if allowance != nil {
-			present.allowance = *allowance
-		}
-		valid := func(known *rendering) bool {
-			return known.sku == sku && known.shape == selected && known.facts == present
-		}
-		own, _ := sku.Rendered.Load().(*rendering)
-		if own != nil && valid(own) {
-			out.items[i] = own.json
-			hits++
-			continue
-		}
-		key := renderKey{selected, sku.ID, present.allowance}
-		known, ok := r.rendered.Get(key, valid)
-		if !ok {
-			fixed := context.WithValue(ctx, factsKey{}, present)
-			known = &rendering{sku, selected, present, marshal(newExecutionContext(opCtx, r.schema, nil)._Sku(fixed, field.Selections, sku))}
-			// A SKU keeps its first selection itself, where it takes no look-up and goes when the version does.
-			if (own == nil || (own.shape == selected && own.allowance == present.allowance)) && known.size() <= sale.MaxRenderedBytes {
-				sku.Rendered.Store(known)
-			} else {
-				r.rendered.Set(key, known)
-			}
-		}
-		out.items[i] = known.json
-	}
-	r.rendered.CountHits(hits)
-	return out
+// place is the renderer at one field of an operation. Its methods give nil where gqlgen has to do the work.
+type place struct {
+	*renderer
+	*selection
+	opCtx *graphql.OperationContext
+	field graphql.CollectedField
 }
 
-// renderRefusal does the same for a payload with no order, which is what most of a crowd is told.
-func (r *renderer) renderRefusal(ctx context.Context, result *orders.Result) graphql.Marshaler {
+func (r *renderer) at(ctx context.Context) place {
 	opCtx, field := graphql.GetOperationContext(ctx), graphql.GetFieldContext(ctx).Field
-	key := renderKey{shape: operationOf(ctx).shapeOf(opCtx, field, false), id: string(result.Problem.Code) + " " + result.Problem.Message}
-	if key.shape == (shape{}) {
-		return nil
+	if _, inside := factsOf(ctx); inside {
+		return place{selection: &selection{}} // It is part of a larger rendering, whose facts it must keep to.
 	}
-	known, ok := r.rendered.Get(key, nil)
-	if !ok {
-		known = &rendering{shape: key.shape, json: marshal(newExecutionContext(opCtx, r.schema, nil)._OrderPayload(ctx, field.Selections, result))}
-		r.rendered.Set(key, known)
-	}
-	return graphql.WriterFunc(func(w io.Writer) { _, _ = w.Write(known.json) })
+	return place{r, operationOf(ctx).selectionOf(opCtx, field), opCtx, field}
 }
+
+func (p place) generated() *executionContext { return newExecutionContext(p.opCtx, p.schema, nil) }
 
 var scratch = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
@@ -166,31 +87,18 @@ func marshal(value graphql.Marshaler) []byte {
 	return bytes.Clone(buffer.Bytes())
 }
 
-type renderedSkus struct {
-	items [][]byte
-	list  bool
-}
+// hole stands in a rendering for a text that is filled in each time. It is never sent, so no user's text can equal it.
+var (
+	hole     = rand.Text()
+	holeJSON = marshal(graphql.MarshalString(hole))
+)
 
-var openList, comma, closeList = []byte("["), []byte(","), []byte("]")
-
-func (r *renderedSkus) MarshalGQL(w io.Writer) {
-	if !r.list {
-		_, _ = w.Write(r.items[0])
-		return
-	}
-	if buffer, ok := w.(*bytes.Buffer); ok {
-		length := 256 // For what follows the list.
-		for _, item := range r.items {
-			length += len(item) + 1
+func writeFilled(w io.Writer, json []byte, text string) {
+	for found := true; found; {
+		var before []byte
+		before, json, found = bytes.Cut(json, holeJSON)
+		if _, _ = w.Write(before); found {
+			graphql.MarshalString(text).MarshalGQL(w)
 		}
-		buffer.Grow(length)
 	}
-	_, _ = w.Write(openList)
-	for i, item := range r.items {
-		if i > 0 {
-			_, _ = w.Write(comma)
-		}
-		_, _ = w.Write(item)
-	}
-	_, _ = w.Write(closeList)
 }

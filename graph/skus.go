@@ -95,11 +95,18 @@ func (r mutationResolver) RecordView(ctx context.Context, skuID string) (bool, e
 	return exists, nil
 }
 
+func descriptionWanted(sku *sale.Sku) cache.Want {
+	return cache.Want{ID: sku.ID, Version: sku.DescriptionVersion}
+}
+
 func (r skuResolver) Description(ctx context.Context, sku *sale.Sku) (_ *string, err error) {
 	if sku.DescriptionVersion == 0 {
 		return nil, nil
 	}
-	want := cache.Want{ID: sku.ID, Version: sku.DescriptionVersion}
+	if _, rendering := factsOf(ctx); rendering {
+		return &hole, nil
+	}
+	want := descriptionWanted(sku)
 	description := r.root.Catalog.PeekDescription(want)
 	if description == nil {
 		if description, err = loadersOf(ctx).descriptions.Load(ctx, want); description == nil {

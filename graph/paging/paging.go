@@ -22,9 +22,12 @@ type Connection[T any] struct {
 
 // Edge is an item with its cursor.
 type Edge[T any] struct {
-	Cursor string
 	Node   *T
+	cursor func(*T) string
 }
+
+// Cursor names the item's place in its list.
+func (e *Edge[T]) Cursor() string { return e.cursor(e.Node) }
 
 // PageInfo says where a page lies in its list.
 type PageInfo struct {
@@ -42,9 +45,10 @@ type (
 
 // Edges pairs each item with its cursor.
 func (c *Connection[T]) Edges() []*Edge[T] {
-	edges := make([]*Edge[T], len(c.Nodes))
+	edges, block := make([]*Edge[T], len(c.Nodes)), make([]Edge[T], len(c.Nodes))
 	for i, node := range c.Nodes {
-		edges[i] = &Edge[T]{c.cursor(node), node}
+		block[i] = Edge[T]{node, c.cursor}
+		edges[i] = &block[i]
 	}
 	return edges
 }

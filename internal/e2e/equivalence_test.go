@@ -44,6 +44,9 @@ var fieldsOf = map[string]map[string]string{
 	"SkuConnection": {"nodes": "Sku", "edges": "SkuEdge", "pageInfo": "PageInfo"},
 	"SkuEdge":       {"cursor": "", "node": "Sku"},
 	"PageInfo":      {"hasNextPage": "", "endCursor": ""},
+	"OrderPayload":  {"order": "Order", "errors": "UserError", "__typename": ""},
+	"Order":         {"id": "", "quantity": "", "total": "Money", "status": "", "failure": "", "version": "", "buyerId": "", "__typename": ""},
+	"UserError":     {"code": "", "message": "", "field": ""},
 }
 
 // author writes a random document.
@@ -96,28 +99,36 @@ func (a *author) field(on, directive string, depth int) string {
 		return alias + name + directive
 	case result == "Campaign" && depth > 3:
 		return "__typename" + directive
-	case result == "Sku":
+	case result == "Sku" || result == "Order":
 		return alias + name + directive + strings.Replace(a.selection(result, depth+1), "{", "{ "+bypass, 1)
 	}
 	return alias + name + directive + a.selection(result, depth+1)
 }
 
-// drawDocument gives a query and its uncached twin.
-func drawDocument(t *rapid.T) (query, twin string) {
-	a := &author{t: t, directives: oneOf(t, true, false), named: map[string][]string{}}
-	body := a.selection("Query", 0)
+func newAuthor(t *rapid.T) *author {
+	return &author{t: t, directives: oneOf(t, true, false), named: map[string][]string{}}
+}
+
+// finish makes a document of an operation's body, still with its bypass marks.
+func (a *author) finish(head, body string) string {
 	text := body + " " + strings.Join(a.fragments, " ")
 	var declared []string
-	for _, variable := range []string{"$id: ID!", "$first: Int!", "$filter: SkuFilter", "$p: Boolean!", "$q: Boolean!"} {
+	for _, variable := range []string{"$id: ID!", "$first: Int!", "$filter: SkuFilter", "$p: Boolean!", "$q: Boolean!", "$input: PlaceOrderInput!"} {
 		if name, _, _ := strings.Cut(variable, ":"); strings.Contains(text, name) {
 			declared = append(declared, variable)
 		}
 	}
-	head := "query"
 	if declared != nil {
 		head += "(" + strings.Join(declared, ", ") + ")"
 	}
-	return head + strings.ReplaceAll(text, bypass, ""), head + strings.Replace(strings.ReplaceAll(text, bypass, "zz: views"), "{", "{ zz: serverTime", 1)
+	return head + text
+}
+
+// drawDocument gives a query and its uncached twin.
+func drawDocument(t *rapid.T) (query, twin string) {
+	a := newAuthor(t)
+	text := a.finish("query", a.selection("Query", 0))
+	return strings.ReplaceAll(text, bypass, ""), strings.Replace(strings.ReplaceAll(text, bypass, "zz: views"), "{", "{ zz: serverTime", 1)
 }
 
 func drawVariables(t *rapid.T) testenv.Vars {
@@ -151,7 +162,7 @@ func editAtRandom(t *rapid.T, node *testenv.Node, held map[string]string) {
 	case "total":
 		change("total", 0, 1, 2)
 	case "description":
-		change("description", nil, "One", "Two")
+		change("description", nil, "One", "\"Två\"\n\\ 二")
 	case "state":
 		change("state", "ACTIVE", "PAUSED", "ARCHIVED")
 	case "ends":
@@ -215,5 +226,42 @@ func TestACachedReplyEqualsTheUncachedOne(t *testing.T) {
 		if hits := lookups(node, "process", kind, "hit"); hits < 100 {
 			t.Errorf("only %v hits of the kind %s were put to the test", hits, kind)
 		}
+	}
+}
+
+// Both mutations are safe to repeat, so a twin that is sent second must get the same answer.
+func TestARenderedOrderEqualsTheUnrenderedOne(t *testing.T) {
+	t.Parallel()
+	node := testenv.Embedded(t, testenv.Env("FLASHSALE_BUYER_RATE", "100000")).Start()
+	node.Admin().UpsertSkus(
+		testenv.NewSku("a", 10_000).With("perBuyerLimit", nil), testenv.NewSku("b", 10_000).With("perBuyerLimit", nil).With("price", testenv.USD("7")),
+		testenv.NewSku("c", 0),
+	)
+	keys := 0
+	property.Check(t, func(t *rapid.T) {
+		root, on := oneOf(t, "placeOrder(input: $input)", "cancelOrder(id: $id)", "order(id: $id)"), "OrderPayload"
+		a, head, mark := newAuthor(t), "mutation", ""
+		if strings.HasPrefix(root, "order") {
+			head, on, mark = "query", "Order", bypass
+		}
+		text := a.finish(head, "{ "+root+" { "+mark+" ..."+a.selection(on, 2)+" } }")
+		for range 4 {
+			keys++
+			buyer, vars := node.Buyer(oneOf(t, "ann", "bob")), drawVariables(t)
+			input := testenv.OrderInput{Sku: oneOf(t, skuIDs...), Key: fmt.Sprint(keys), Quantity: oneOf(t, 1, 2)}
+			if order := buyer.PlaceOrder(input).Order; order != nil {
+				if vars["id"] = order.ID; oneOf(t, false, false, true) {
+					node.Admin().MarkOrderPaid(order.ID, "reference")
+				}
+			}
+			vars["input"] = testenv.Vars{"skuId": input.Sku, "idempotencyKey": input.Key, "quantity": input.Quantity}
+			got, want := buyer.Post(strings.ReplaceAll(text, bypass, ""), vars), buyer.Post(strings.ReplaceAll(text, bypass, "zz: createdAt"), vars)
+			if got.Err() != nil || want.Err() != nil || string(got.Data) != withoutBypass(want.Data) {
+				t.Fatalf("%s\n%v\ngot  %s %v\nwant %s %v", text, vars, got.Data, got.Err(), withoutBypass(want.Data), want.Err())
+			}
+		}
+	})
+	if hits := lookups(node, "process", "outcome", "hit"); hits < 20 {
+		t.Errorf("only %v hits were put to the test", hits)
 	}
 }

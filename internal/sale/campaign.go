@@ -90,6 +90,9 @@ func (h Holdings) InCampaign(campaignID string) (units int) {
 	return units
 }
 
+// Limited reports whether the SKU or its campaign, which may be nil, limits what a buyer holds.
+func (s *Sku) Limited(c *Campaign) bool { return Holdings(nil).Allowance(s, c) != nil }
+
 // Allowance is how many more units of a SKU the limits allow; nil if there is no limit.
 func (h Holdings) Allowance(sku *Sku, c *Campaign) (allowance *int) {
 	limit := func(most *int, held int) {
