@@ -39,6 +39,8 @@ type Kind[V any] struct {
 	Floor func(id string) int64
 	// Slot, if set, gives the place that the caller keeps for a document's copy, or nil.
 	Slot func(id string) *Slot[V]
+	// Pack, if set, gives an equal document that is cheaper to keep.
+	Pack func(*V) *V
 	// Load reads from SQL.
 	Load func(ctx context.Context, ids []string) (map[string]*V, error)
 }

@@ -86,6 +86,9 @@ func (l local[V]) lastKnown(wants []Want) map[string]*V {
 // current. If news has overtaken the read, that is the news's: a SKU that sells faster than it can be read would
 // otherwise never be cached. It gives nil, and stores nothing, if all that it has is known to be outdated.
 func (l local[V]) fill(doc *V, period *link.Period, began time.Duration) (current *V) {
+	if l.kind.Pack != nil {
+		doc = l.kind.Pack(doc)
+	}
 	id, version := l.kind.Identify(doc)
 	lifetime := deafLifetime
 	if period.Up {

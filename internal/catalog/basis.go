@@ -1,16 +1,17 @@
 package catalog
 
 import (
+	"encoding/binary"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"flashsale/internal/link"
 	"flashsale/internal/sale"
 )
 
-// Basis records what an answer was built from, so that a stored copy of the answer can tell when it is outdated.
-// It is filled while the answer is built, and only read afterwards. A nil Basis records nothing.
+// Basis records what an answer is built from, so that a stored copy of the answer can tell when it is outdated.
+// A nil Basis records nothing.
 type Basis struct {
 	catalog      *Catalog
 	period       *link.Period
@@ -21,13 +22,19 @@ type Basis struct {
 	mu      sync.Mutex
 	onLists bool
 	until   sale.Instant
-	skus    []skuVersion
+	// skus is a part of the stamp.
+	skus []byte
 }
 
-type skuVersion struct {
-	floor   *atomic.Int64
-	version int64
-}
+// A stamp is a Basis as bytes: the period's serial, the version of the lists or notOnLists, the instant
+// at which it ends and the length of the rest; then each SKU's number in the index and its version.
+const (
+	stampHead  = 8 + 8 + 8 + 4
+	stampSku   = 4 + 8
+	notOnLists = -1
+)
+
+var endian = binary.LittleEndian
 
 // NewBasis is called before the answer's first read.
 func (c *Catalog) NewBasis() *Basis {
@@ -50,13 +57,14 @@ func (b *Basis) AddSkus(skus ...*sale.Sku) {
 	x := b.catalog.index
 	x.mu.RLock()
 	defer x.mu.RUnlock()
+	b.skus = slices.Grow(b.skus, stampSku*len(skus))
 	for _, sku := range skus {
 		e := x.byID[sku.ID]
 		if e == nil {
 			b.until = b.began
 			return
 		}
-		b.skus = append(b.skus, skuVersion{&e.floor, sku.Version})
+		b.skus = endian.AppendUint64(endian.AppendUint32(b.skus, e.number), uint64(sku.Version))
 		b.until = min(b.until, sku.NextChange(b.began))
 		b.onLists = b.onLists || sku.CampaignID != ""
 	}
@@ -82,24 +90,33 @@ func (b *Basis) Limit(life time.Duration) {
 	b.until = min(b.until, b.began.Add(life))
 }
 
-// Sound reports whether a finished answer may be stored: not if the node is deaf, or gave a last known value.
-func (b *Basis) Sound() bool {
-	return b.period.Up && b.fallbacks == b.catalog.fallbacks() && b.Holds()
+// AppendStamp reports false if the finished answer must not be stored: the node is deaf, gave a last known value, or has had news since.
+func (b *Basis) AppendStamp(to []byte) (_ []byte, sound bool) {
+	start, lists := len(to), int64(notOnLists)
+	if b.onLists {
+		lists = b.listsVersion
+	}
+	for _, n := range []uint64{b.period.Serial, uint64(lists), uint64(b.until)} {
+		to = endian.AppendUint64(to, n)
+	}
+	to = append(endian.AppendUint32(to, uint32(len(b.skus))), b.skus...)
+	_, holds := b.catalog.CutStamp(to[start:])
+	return to, holds && b.period.Up && b.fallbacks == b.catalog.fallbacks()
 }
 
-// Holds reports whether building the answer again would give the same.
-func (b *Basis) Holds() bool {
-	c := b.catalog
-	if b.period != c.monitor.Link.Period() || (b.onLists && b.listsVersion != c.listsVersion.Load()) || c.monitor.Now() >= b.until {
-		return false
+// CutStamp gives what follows a stamp of this node's, and reports whether building the answer again would give the same.
+func (c *Catalog) CutStamp(stamped []byte) (rest []byte, holds bool) {
+	serial, lists, until := endian.Uint64(stamped), int64(endian.Uint64(stamped[8:])), sale.Instant(endian.Uint64(stamped[16:]))
+	if serial != c.monitor.Link.Period().Serial || (lists != notOnLists && lists != c.listsVersion.Load()) || c.monitor.Now() >= until {
+		return nil, false
 	}
-	for _, sku := range b.skus {
-		if sku.floor.Load() > sku.version {
-			return false
+	end := stampHead + int(endian.Uint32(stamped[24:]))
+	c.index.mu.RLock()
+	defer c.index.mu.RUnlock()
+	for sku := range slices.Chunk(stamped[stampHead:end], stampSku) {
+		if c.index.slabs.entry(endian.Uint32(sku)).floor.Load() > int64(endian.Uint64(sku[4:])) {
+			return nil, false
 		}
 	}
-	return true
+	return stamped[end:], true
 }
-
-// Size is the bytes that the Basis keeps alive.
-func (b *Basis) Size() int { return 96 + 16*cap(b.skus) }

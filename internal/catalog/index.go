@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"hash/maphash"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +22,7 @@ type index struct {
 	mu     sync.RWMutex
 	byID   map[string]*entry
 	sorted []*entry
+	slabs  slabs
 	// campaigns are few, and are kept whole.
 	campaigns map[string]*group
 }
@@ -34,11 +36,15 @@ type group struct {
 }
 
 type entry struct {
-	id, name, foldedName string
+	id, foldedName string
+	// nameHash saves folding the name again at every order.
+	nameHash uint64
 	sale.Schedule
-	group   *group
-	soldOut bool
-	version int64
+	instants sale.Instants
+	group    *group
+	soldOut  bool
+	number   uint32
+	version  int64
 	// floor is the lowest version that a cache may take in.
 	floor  atomic.Int64
 	epoch  int64
@@ -85,8 +91,9 @@ func (x *index) apply(updates []update, epoch int64) (changed bool) {
 	for _, u := range updates {
 		e := x.byID[u.ID]
 		if e == nil {
-			e = &entry{id: u.ID}
-			x.byID[u.ID], added = e, append(added, e)
+			e = x.slabs.newEntry()
+			e.id, e.foldedName, e.nameHash = x.slabs.text(u.ID), x.slabs.text(fold(u.Name)), maphash.String(seed, u.Name)
+			x.byID[e.id], added = e, append(added, e)
 		}
 		// A restored database counts versions again, in a new epoch.
 		if e.epoch < epoch {
@@ -97,10 +104,10 @@ func (x *index) apply(updates []update, epoch int64) (changed bool) {
 			e.floor.Store(max(e.floor.Load(), u.Version))
 		}
 		if u.Version > e.version {
-			if e.name != u.Name {
-				e.name, e.foldedName = u.Name, fold(u.Name)
+			if hash := maphash.String(seed, u.Name); hash != e.nameHash {
+				e.nameHash, e.foldedName = hash, fold(u.Name)
 			}
-			e.Schedule, e.soldOut, e.version, changed = u.Schedule, u.SoldOut, u.Version, true
+			e.Schedule, e.soldOut, e.version, changed = u.PackedIn(&e.instants), u.SoldOut, u.Version, true
 			if g := x.group(u.CampaignID); g != e.group {
 				if _, noted := joined[e.group]; !noted {
 					joined[e.group] = nil
@@ -226,7 +233,7 @@ func (x *index) bytes() uint64 {
 	const perEntry = 180
 	var size int
 	x.after("", "", func(e *entry) bool {
-		size += perEntry + len(e.id) + len(e.name) + len(e.foldedName)
+		size += perEntry + len(e.id) + len(e.foldedName)
 		return true
 	})
 	return uint64(size)

@@ -13,7 +13,7 @@ func TestRepliesOfAnySizeArriveWhole(t *testing.T) {
 	text := bytes.Repeat([]byte("0123456789abcdefghi"), 1<<18)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		size, _ := strconv.Atoi(r.URL.RawQuery)
-		(&reply{status: http.StatusOK, body: text[:size]}).send(w, r)
+		reply{status: http.StatusOK, body: text[:size]}.send(w, r)
 	}))
 	server.Listener, server.Config.ConnContext = corkingListener{server.Listener}, withConn
 	server.Start()

@@ -2,15 +2,17 @@ package httpserver
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"hash/maphash"
 	"net/http"
 	"sync/atomic"
 
+	"flashsale/internal/catalog"
 	"flashsale/internal/memo"
 )
 
 const (
-	repliesBytes = 32 << 20
+	repliesBytes = 64 << 20
 	// largestStored keeps a few huge replies from pushing out all the others.
 	largestStored = 1 << 20
 	seenSlots     = 1 << 20
@@ -18,47 +20,70 @@ const (
 
 // replies stores the answers to public queries under the very bytes that asked for them, so a repeated request is not even parsed.
 type replies struct {
-	stored            *memo.Cache[uint64, *reply]
-	getSeed, postSeed maphash.Seed
-	// seen holds a mark of recent requests. One is stored only when it comes a second time: many never do, and storing costs a copy.
+	catalog *catalog.Catalog
+	stored  *memo.Ring
+	// seen holds a mark of recent requests. Many never come again, and are not worth a look-up.
 	seen []atomic.Uint32
+	seed maphash.Seed
 }
 
-func newReplies() *replies {
-	return &replies{
-		// The compressed form is made later, and is at most about a quarter of a reply worth compressing.
-		stored:  memo.New("reply", repliesBytes, func(_ uint64, a *reply) int { return 160 + len(a.input) + len(a.body)*5/4 + a.basis.Size() }),
-		getSeed: maphash.MakeSeed(), postSeed: maphash.MakeSeed(), seen: make([]atomic.Uint32, seenSlots),
-	}
+func newReplies(c *catalog.Catalog) *replies {
+	return &replies{c, memo.NewRing("reply", repliesBytes), make([]atomic.Uint32, seenSlots), maphash.MakeSeed()}
 }
 
-// key names a request, and reports whether the same has come lately.
-func (s *replies) key(method string, input []byte) (key uint64, seenBefore bool) {
-	seed := s.postSeed
-	if method == http.MethodGet {
-		seed = s.getSeed
-	}
-	key = maphash.Bytes(seed, input)
+// seenBefore reports whether the same input has come lately.
+func (s *replies) seenBefore(input []byte) bool {
+	hash := maphash.Bytes(s.seed, input)
 	// Two slots, so that two busy requests which share one do not keep each other out for good.
-	first, second, mark := &s.seen[key%seenSlots], &s.seen[(key>>20)%seenSlots], uint32(key>>32)
+	first, second, mark := &s.seen[hash%seenSlots], &s.seen[(hash>>20)%seenSlots], uint32(hash>>32)
 	if first.Load() == mark || second.Load() == mark {
-		return key, true
+		return true
 	}
 	first.Store(mark)
 	second.Store(mark)
-	return key, false
+	return false
 }
 
-func (s *replies) get(key uint64, input []byte) *reply {
-	if found, ok := s.stored.Get(key, func(a *reply) bool { return a.input == string(input) && a.basis.Holds() }); ok {
-		return found
+// keyOf tells apart the requests whose replies differ in their body, its coding or its ETag.
+func keyOf(r *http.Request, input []byte) memo.Key {
+	key := sha256.Sum256(input)
+	key[0], key[1] = flag(r.Method == http.MethodGet), flag(acceptsGzip(r))
+	return key
+}
+
+func flag(set bool) byte {
+	if set {
+		return 1
 	}
-	return nil
+	return 0
 }
 
-func (s *replies) store(key uint64, input string, answer *reply) {
-	if len(input)+len(answer.body) <= largestStored && answer.basis.Sound() {
-		answer.input, answer.body = input, bytes.Clone(answer.body)
-		s.stored.Set(key, answer)
+// A value is the stamp of its basis, whether it is compressed, the ETag's length, the ETag and the body.
+
+// send reports whether it had a reply that still holds.
+func (s *replies) send(w http.ResponseWriter, r *http.Request, input []byte) bool {
+	room := buffers.Get().(*bytes.Buffer)
+	defer release(room)
+	return s.stored.Get(keyOf(r, input), room.AvailableBuffer(), func(value []byte) bool {
+		rest, holds := s.catalog.CutStamp(value)
+		if holds {
+			end := 2 + int(rest[1])
+			reply{status: http.StatusOK, compressed: rest[0] == 1, etag: string(rest[2:end]), body: rest[end:]}.send(w, r)
+		}
+		room.Grow(len(value)) // So that the next such value fits.
+		return holds
+	})
+}
+
+func (s *replies) store(r *http.Request, input []byte, basis *catalog.Basis, answer reply) {
+	if len(answer.body) > largestStored {
+		return
+	}
+	room := buffers.Get().(*bytes.Buffer)
+	defer release(room)
+	room.Grow(len(answer.body) + 2048)
+	if value, sound := basis.AppendStamp(room.AvailableBuffer()); sound {
+		value = append(append(value, flag(answer.compressed), byte(len(answer.etag))), answer.etag...)
+		s.stored.Set(keyOf(r, input), append(value, answer.body...))
 	}
 }

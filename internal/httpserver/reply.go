@@ -9,8 +9,6 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
-
-	"flashsale/internal/catalog"
 )
 
 // leastCompressed is about where gzip begins to save a packet.
@@ -34,32 +32,36 @@ var (
 	}}
 )
 
-// reply is a finished answer. A stored one is sent by many goroutines at once.
+// reply is a finished answer to one kind of request.
 type reply struct {
-	status int
-	body   []byte
-	// public says that every caller would get the same.
-	public bool
-
-	// These are set if it is stored.
-	basis *catalog.Basis
-	input string
-
-	compressOnce, etagOnce sync.Once
-	compressed             []byte
-	etag                   string
+	status     int
+	body       []byte
+	compressed bool
+	// etag is set if a CDN may keep it.
+	etag string
 }
 
-func (a *reply) send(w http.ResponseWriter, r *http.Request) {
+// newReply is told whether every caller would get the same.
+func newReply(r *http.Request, status int, body []byte, public bool) reply {
+	a := reply{status: status, body: body}
+	if public && r.Method == http.MethodGet {
+		// Weak, because it stands for the compressed form too.
+		a.etag = `W/"` + strconv.FormatUint(crc64.Checksum(body, etagTable), 36) + `"`
+	}
+	if len(body) >= leastCompressed && acceptsGzip(r) {
+		a.body, a.compressed = compress(body), true
+	}
+	return a
+}
+
+func (a reply) send(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	header["Content-Type"] = plainJSONHeader
 	if wantsGraphQLJSON(r) {
 		header["Content-Type"] = graphqlJSONHeader
 	}
 	header["Cache-Control"] = noStoreHeader
-	if a.public && r.Method == http.MethodGet {
-		// Weak, because it stands for the compressed form too.
-		a.etagOnce.Do(func() { a.etag = `W/"` + strconv.FormatUint(crc64.Checksum(a.body, etagTable), 36) + `"` })
+	if a.etag != "" {
 		header["Cache-Control"], header["Etag"] = publicHeader, []string{a.etag}
 		header.Add("Vary", "Accept, Accept-Encoding, Origin")
 		if strings.Contains(r.Header.Get("If-None-Match"), a.etag[len("W/"):]) {
@@ -67,31 +69,29 @@ func (a *reply) send(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	body := a.body
-	if len(body) >= leastCompressed && acceptsGzip(r.Header.Get("Accept-Encoding")) {
-		a.compressOnce.Do(a.compress)
-		body, header["Content-Encoding"] = a.compressed, gzipHeader
+	if a.compressed {
+		header["Content-Encoding"] = gzipHeader
 	}
 	// net/http measures a short body by itself, and would send a long one in chunks.
-	if len(body) >= leastCompressed {
-		header["Content-Length"] = []string{strconv.Itoa(len(body))}
+	if len(a.body) >= leastCompressed {
+		header["Content-Length"] = []string{strconv.Itoa(len(a.body))}
 	}
 	w.WriteHeader(a.status)
-	writeWhole(w, r, body)
+	writeWhole(w, r, a.body)
 }
 
-func (a *reply) compress() {
+func compress(body []byte) []byte {
 	compressor := compressors.Get().(*gzip.Writer)
 	defer compressors.Put(compressor)
 	var out bytes.Buffer
 	compressor.Reset(&out)
-	_, _ = compressor.Write(a.body) // A buffer takes everything.
+	_, _ = compressor.Write(body) // A buffer takes everything.
 	_ = compressor.Close()
-	a.compressed = out.Bytes()
+	return out.Bytes()
 }
 
-func acceptsGzip(header string) bool {
-	for coding := range strings.SplitSeq(header, ",") {
+func acceptsGzip(r *http.Request) bool {
+	for coding := range strings.SplitSeq(r.Header.Get("Accept-Encoding"), ",") {
 		if name, weight, _ := strings.Cut(coding, ";"); strings.EqualFold(strings.TrimSpace(name), "gzip") {
 			q, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(weight), "q="), 64)
 			return err != nil || q > 0

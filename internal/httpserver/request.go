@@ -13,6 +13,7 @@ import (
 
 	"flashsale/graph"
 	"flashsale/internal/auth"
+	"flashsale/internal/catalog"
 	"flashsale/internal/sale"
 )
 
@@ -41,12 +42,10 @@ func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer done()
-	key, seenBefore := s.replies.key(r.Method, buffer.Bytes())
-	if seenBefore && identity.Err == nil {
-		if stored := s.replies.get(key, buffer.Bytes()); stored != nil {
-			stored.send(w, r)
-			return
-		}
+	input := buffer.Bytes()
+	seenBefore := s.replies.seenBefore(input)
+	if seenBefore && identity.Err == nil && s.replies.send(w, r, input) {
+		return
 	}
 	if !s.load.begin() {
 		refuse(w, r, errOverloaded)
@@ -54,17 +53,18 @@ func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request) {
 	}
 	defer s.load.end()
 
-	op, response, problem := s.prepare(r, buffer.Bytes(), false)
+	op, response, problem := s.prepare(r, input, false)
 	if problem != nil {
 		refuse(w, r, problem)
 		return
 	}
-	answer := &reply{}
-	var input string
+	var basis *catalog.Basis
+	public := response == nil && op.Public()
 	if response == nil {
-		// A request that brings a persisted query's text must reach the executor each time, to register it.
-		if answer.public = op.Public(); answer.public && seenBefore && !op.Registers {
-			input, answer.basis = buffer.String(), op.Record()
+		// A long reply has to earn its room by being asked for twice. A request that
+		// brings a persisted query's text must reach the executor each time, to register it.
+		if public && (seenBefore || op.Small()) && !op.Registers {
+			basis = op.Record()
 		}
 		responses, ctx := s.exec.DispatchOperation(auth.With(r.Context(), identity), op.OperationContext)
 		if response = responses(ctx); response == nil {
@@ -72,11 +72,11 @@ func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request) {
 		}
 		op.Release()
 	}
-	buffer.Reset()
 	writeResponse(buffer, response)
-	answer.body, answer.status, answer.public = buffer.Bytes(), statusOf(r, response), answer.public && len(response.Errors) == 0
-	if answer.public && answer.basis != nil {
-		s.replies.store(key, input, answer)
+	public = public && len(response.Errors) == 0
+	answer := newReply(r, statusOf(r, response), buffer.Bytes()[len(input):], public)
+	if public && basis != nil {
+		s.replies.store(r, input, basis, answer)
 	}
 	answer.send(w, r)
 }
@@ -152,7 +152,7 @@ func refuse(w http.ResponseWriter, r *http.Request, problem *requestError) {
 func sendError(w http.ResponseWriter, r *http.Request, status int, err *gqlerror.Error) {
 	var body bytes.Buffer
 	writeResponse(&body, &graphql.Response{Errors: gqlerror.List{err}})
-	(&reply{status: status, body: body.Bytes()}).send(w, r)
+	newReply(r, status, body.Bytes(), false).send(w, r)
 }
 
 // maskPanic answers a panic outside the resolvers as gqlgen answers one inside them.

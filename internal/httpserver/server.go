@@ -58,7 +58,7 @@ type Server struct {
 
 // New makes a server.
 func New(config Config) *Server {
-	s := &Server{Config: config, exec: graph.NewExecutor(config.Resolver, config.MaxSubscriptions), replies: newReplies(), load: newLoad()}
+	s := &Server{Config: config, exec: graph.NewExecutor(config.Resolver, config.MaxSubscriptions), replies: newReplies(config.Resolver.Catalog), load: newLoad()}
 	s.alive, s.stop = context.WithCancelCause(context.Background())
 
 	router := chi.NewRouter()

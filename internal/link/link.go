@@ -29,6 +29,8 @@ var ErrDown = errors.New("redis is down")
 type Period struct {
 	Up    bool
 	Epoch int64
+	// Serial counts the periods before it.
+	Serial uint64
 	// Ended is closed when the next period begins.
 	Ended chan struct{}
 }
@@ -86,7 +88,7 @@ func (l *Link) SetEpoch(epoch int64) {
 }
 
 func (l *Link) begin(up bool, epoch int64) {
-	close(l.period.Swap(&Period{up, epoch, make(chan struct{})}).Ended)
+	close(l.period.Swap(&Period{up, epoch, l.Period().Serial + 1, make(chan struct{})}).Ended)
 	metrics.StoreUp.WithLabelValues("redis").Set(metrics.Flag(up))
 }
 

@@ -1,4 +1,4 @@
-// Package memo is a cache in the process, with a bound in bytes and its own metrics.
+// Package memo is the caches in the process, each with a bound in bytes and its own metrics.
 package memo
 
 import (
@@ -14,8 +14,23 @@ const entryOverhead = 112
 // Cache keeps the entries that are used most.
 type Cache[K comparable, V any] struct {
 	// Entries is the cache itself, past the metrics.
-	Entries      *otter.Cache[K, V]
-	hits, misses prometheus.Counter
+	Entries *otter.Cache[K, V]
+	lookups
+}
+
+type lookups struct{ hits, misses prometheus.Counter }
+
+func newLookups(kind string) lookups {
+	return lookups{metrics.CacheLookups.WithLabelValues("process", kind, "hit"), metrics.CacheLookups.WithLabelValues("process", kind, "miss")}
+}
+
+func (l lookups) count(hit bool) bool {
+	if hit {
+		l.hits.Inc()
+	} else {
+		l.misses.Inc()
+	}
+	return hit
 }
 
 // New makes an empty cache. size estimates the bytes that an entry keeps alive.
@@ -30,18 +45,13 @@ func NewWatched[K comparable, V any](kind string, maxBytes uint64, size func(K, 
 		Weigher: func(key K, value V) uint32 { return uint32(entryOverhead + size(key, value)) },
 	})
 	metrics.CacheBytes(kind, entries.WeightedSize)
-	return &Cache[K, V]{entries, metrics.CacheLookups.WithLabelValues("process", kind, "hit"), metrics.CacheLookups.WithLabelValues("process", kind, "miss")}
+	return &Cache[K, V]{entries, newLookups(kind)}
 }
 
 // Get gives a value if there is one and, unless valid is nil, valid accepts it.
 func (c *Cache[K, V]) Get(key K, valid func(V) bool) (V, bool) {
 	value, ok := c.Entries.GetIfPresent(key)
-	if ok = ok && (valid == nil || valid(value)); ok {
-		c.hits.Inc()
-	} else {
-		c.misses.Inc()
-	}
-	return value, ok
+	return value, c.count(ok && (valid == nil || valid(value)))
 }
 
 // Set stores a value.
