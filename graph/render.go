@@ -41,6 +41,10 @@ func (r *renderer) aroundField(ctx context.Context, next graphql.Resolver) (any,
 	var out graphql.Marshaler
 	switch value := result.(type) {
 	case *sale.Sku:
+		// Inside an edge it is part of a larger rendering, whose facts it must keep to.
+		if _, inside := factsOf(ctx); inside {
+			break
+		}
 		out = r.at(ctx).sku(ctx, value)
 	case []*sale.Sku:
 		out = r.at(ctx).nodes(ctx, value)
@@ -69,9 +73,6 @@ type place struct {
 
 func (r *renderer) at(ctx context.Context) place {
 	opCtx, field := graphql.GetOperationContext(ctx), graphql.GetFieldContext(ctx).Field
-	if _, inside := factsOf(ctx); inside {
-		return place{selection: &selection{}} // It is part of a larger rendering, whose facts it must keep to.
-	}
 	return place{r, operationOf(ctx).selectionOf(opCtx, field), opCtx, field}
 }
 

@@ -51,7 +51,7 @@ func (k outcomeKey) result() *orders.Result {
 }
 
 func (p place) order(ctx context.Context, order *sale.Order) graphql.Marshaler {
-	if order == nil || !p.renderable {
+	if order == nil || !p.renderable || order.ID == hole {
 		return nil
 	}
 	key := outcomeKey{shape: p.shape}
@@ -75,8 +75,7 @@ func (p place) payload(ctx context.Context, result *orders.Result) graphql.Marsh
 		key.code, key.message = result.Problem.Code, result.Problem.Message
 	}
 	return p.outcome(key, id, func(r *orders.Result) graphql.Marshaler {
-		// The facts only say that a rendering is under way.
-		return p.generated()._OrderPayload(withFacts(ctx, facts{}), p.field.Selections, r)
+		return p.generated()._OrderPayload(ctx, p.field.Selections, r)
 	})
 }
 

@@ -30,10 +30,6 @@ const noAllowance = -1
 
 type factsKey struct{}
 
-func withFacts(ctx context.Context, fixed facts) context.Context {
-	return context.WithValue(ctx, factsKey{}, fixed)
-}
-
 // factsOf reports false unless a rendering is under way.
 func factsOf(ctx context.Context) (facts, bool) {
 	fixed, ok := ctx.Value(factsKey{}).(facts)
@@ -139,7 +135,7 @@ func (p place) render(ctx context.Context, skus []*sale.Sku, list bool, draw fun
 		key := skuKey{p.shape, sku.ID, present.allowance}
 		known, ok := p.skus.Get(key, valid)
 		if !ok {
-			known = &rendering{sku, p.shape, present, marshal(draw(withFacts(ctx, present), i))}
+			known = &rendering{sku, p.shape, present, marshal(draw(context.WithValue(ctx, factsKey{}, present), i))}
 			// A SKU keeps its first selection itself, where it takes no look-up and goes when the version does.
 			if (own == nil || (own.shape == p.shape && own.allowance == present.allowance)) && known.size() <= sale.MaxRenderedBytes {
 				sku.Rendered.Store(known)
