@@ -172,7 +172,7 @@ func BenchmarkRush(b *testing.B) {
 		rush(node).lasting(round).run(b)
 		before := node.Metric("flashsale_sql_reads_total")
 		timed(b, policy, "ok", rush(node))
-		b.Logf("%s: %v SQL reads", policy, node.Metric("flashsale_sql_reads_total")-before)
+		b.ReportMetric(node.Metric("flashsale_sql_reads_total")-before, policy+"-sql-reads")
 		node.Kill()
 	}
 }

@@ -163,15 +163,18 @@ func (l *orderList) choose(ctx context.Context, routes []route, rest stretch, st
 func (l *orderList) reach(ctx context.Context, along route, rest stretch, stride int) (sale.Instant, error) {
 	reach := rest.oldest
 	for _, part := range along.ranges {
-		query := sq.Select("created_us").From(along.from).Where(part).Where(rest).Limit(1).Offset(uint64(stride))
+		// A range that is not sorted has to be read whole, wherever the stretch lies.
+		query := sq.Select("created_us").From(along.from).Where(part).Limit(1).Offset(uint64(stride))
 		if along.sorted {
-			query = query.OrderBy(newestFirst...)
+			query = query.Where(rest).OrderBy(newestFirst...)
 		}
 		at, err := all(ctx, l.Reader, orderLists, query, scanValue[int64])
 		if err != nil {
 			return 0, err
 		}
-		if len(at) > 0 {
+		if len(at) > 0 && !along.sorted {
+			return math.MaxInt64, nil
+		} else if len(at) > 0 {
 			reach = max(reach, sale.Instant(at[0]))
 		}
 	}
