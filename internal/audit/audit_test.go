@@ -159,10 +159,12 @@ func TestDamageInSQLIsCaught(t *testing.T) {
 			"UPDATE orders SET quantity = 3 WHERE sku_id = 'oversold'",
 			"UPDATE orders SET version = 2 WHERE sku_id = 'versions'",
 			"UPDATE orders SET buyer_id = 'ann' WHERE sku_id = 'limit'",
+			"INSERT INTO paid_units VALUES ('hold', 1, 0)",
 			"UPDATE skus SET sealed_id = NULL WHERE id = 'gone'",
 			"DELETE FROM skus WHERE id = 'gone'")
 		fails(t, shop, `"stranded" has taken = 3, but its orders take 2`, `"oversold" is oversold: 6 units are taken of 5`,
-			`"versions" has order_versions = 2`, `buyer "ann" holds 2 units of SKU "limit"`, `"gone" does not exist`)
+			`"versions" has order_versions = 2`, `buyer "ann" holds 2 units of SKU "limit"`, `"gone" does not exist`,
+			`"hold" has 1 units paid and 0 written off in paid_units, but 0 and 0`)
 	})
 }
 

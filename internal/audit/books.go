@@ -51,11 +51,15 @@ func checkBooks(ctx context.Context, r store.Reader, report *Report) error {
 		if err != nil {
 			return err
 		}
+		units, err := r.SkuUnits(ctx, idsOf(skus))
+		if err != nil {
+			return err
+		}
 		var limited []*sale.Sku
 		for _, sku := range skus {
 			tally := tallies[sku.ID]
 			delete(tallies, sku.ID)
-			checkStock(report, sku, tally)
+			checkStock(report, sku, units[sku.ID].Units, tally)
 			if sku.PerBuyerLimit != nil && tally.Taken > *sku.PerBuyerLimit {
 				limited = append(limited, sku)
 			}
@@ -70,13 +74,25 @@ func checkBooks(ctx context.Context, r store.Reader, report *Report) error {
 	}
 }
 
-func checkStock(report *Report, sku *sale.Sku, tally store.Tally) {
+func idsOf(skus []*sale.Sku) []string {
+	ids := make([]string, len(skus))
+	for i, sku := range skus {
+		ids[i] = sku.ID
+	}
+	return ids
+}
+
+func checkStock(report *Report, sku *sale.Sku, units sale.Units, tally store.Tally) {
 	report.Skus, report.Orders = report.Skus+1, report.Orders+tally.Orders
 	if taken := max(sku.Taken, tally.Taken); taken > sku.Total {
 		report.differ("sql: SKU %q is oversold: %d units are taken of %d", sku.ID, taken, sku.Total)
 	}
 	if sku.Taken != tally.Taken {
 		report.differ("sql: SKU %q has taken = %d, but its orders take %d", sku.ID, sku.Taken, tally.Taken)
+	}
+	if units.Paid != tally.Paid || units.WrittenOff != tally.WrittenOff {
+		report.differ("sql: SKU %q has %d units paid and %d written off in paid_units, but %d and %d in its orders",
+			sku.ID, units.Paid, units.WrittenOff, tally.Paid, tally.WrittenOff)
 	}
 	if sku.OrderVersions != tally.Versions {
 		report.differ("sql: SKU %q has order_versions = %d, but its orders' versions add up to %d", sku.ID, sku.OrderVersions, tally.Versions)
@@ -87,11 +103,7 @@ func checkLimits(ctx context.Context, r store.Reader, report *Report, skus []*sa
 	if len(skus) == 0 {
 		return nil
 	}
-	ids := make([]string, len(skus))
-	for i, sku := range skus {
-		ids[i] = sku.ID
-	}
-	largest, err := r.LargestHoldings(ctx, ids)
+	largest, err := r.LargestHoldings(ctx, idsOf(skus))
 	for _, sku := range skus {
 		if err == nil && largest[sku.ID] > *sku.PerBuyerLimit {
 			err = judgeExcesses(ctx, r, report, sku)

@@ -12,22 +12,30 @@ import (
 
 // These say in SQL what Order.Held and Order.Taken say in Go, so that an audit does not rest on the code that it checks.
 const (
-	isHeld  = "status IN ('CONFIRMED', 'PAID')"
-	isTaken = isHeld + " OR (status = 'REFUNDED' AND NOT restocked)"
+	isHeld       = "status IN ('CONFIRMED', 'PAID')"
+	isWrittenOff = "(status = 'REFUNDED' AND NOT restocked)"
+	isTaken      = isHeld + " OR " + isWrittenOff
 )
+
+func unitsIf(condition string) string {
+	return "SUM(CASE WHEN " + condition + " THEN quantity ELSE 0 END)"
+}
 
 // Tally is what a SKU's orders add up to.
 type Tally struct {
 	Orders, Taken int
-	Versions      int64
+	// Paid and WrittenOff are parts of Taken.
+	Paid, WrittenOff int
+	Versions         int64
 }
 
 // Tallies adds up the orders of each SKU whose id is above after and, unless through is empty, not above through.
 func (r Reader) Tallies(ctx context.Context, after, through string) (map[string]Tally, error) {
 	tallies := map[string]Tally{}
 	for _, query := range []sq.SelectBuilder{
-		sq.Select("sku_id", "COUNT(*)", "SUM(CASE WHEN "+isTaken+" THEN quantity ELSE 0 END)", "SUM(version)").From(r.dialect.indexed("orders", "orders_sku")),
-		sq.Select("sku_id", "COUNT(*)", "0", "COUNT(*)").From("unwritable_orders"), // These have failed, and so stay at version 1.
+		sq.Select("sku_id", "COUNT(*)", unitsIf(isTaken), unitsIf("status = 'PAID'"), unitsIf(isWrittenOff), "SUM(version)").
+			From(r.dialect.indexed("orders", "orders_sku")),
+		sq.Select("sku_id", "COUNT(*)", "0", "0", "0", "COUNT(*)").From("unwritable_orders"), // These have failed, and so stay at version 1.
 	} {
 		if through != "" {
 			query = query.Where("sku_id <= ?", through)
@@ -35,8 +43,9 @@ func (r Reader) Tallies(ctx context.Context, after, through string) (map[string]
 		err := r.each(ctx, "orders", query.Where("sku_id > ?", after).GroupBy("sku_id"), func(rows *sql.Rows) error {
 			var id string
 			var t Tally
-			err := rows.Scan(&id, &t.Orders, &t.Taken, &t.Versions)
-			tallies[id] = Tally{tallies[id].Orders + t.Orders, tallies[id].Taken + t.Taken, tallies[id].Versions + t.Versions}
+			err := rows.Scan(&id, &t.Orders, &t.Taken, &t.Paid, &t.WrittenOff, &t.Versions)
+			was := tallies[id]
+			tallies[id] = Tally{was.Orders + t.Orders, was.Taken + t.Taken, was.Paid + t.Paid, was.WrittenOff + t.WrittenOff, was.Versions + t.Versions}
 			return err
 		})
 		if err != nil {
