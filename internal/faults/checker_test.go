@@ -41,7 +41,7 @@ func (v *verdict) judge(b books) {
 			v.blame(doubled, p, "SQL holds %+v", rows)
 			continue
 		}
-		v.judgeSequence(p)
+		v.judgeSequence(p, final)
 		for _, a := range p.answers {
 			v.judgeAnswer(p, a, final, b)
 		}
@@ -68,6 +68,8 @@ func (v *verdict) judgeAnswer(p *purchase, a answer, final row, b books) {
 		} else if a.action == place {
 			v.blame(leftPending, p, "it was accepted, and is not in SQL")
 		}
+	case p.outraced(a, final):
+		v.excused["PENDING answers for a quantity that lost a race under one key"]++
 	case a.order.status == pending && !a.order.leadsTo(final.state) && !v.queueHidden(a.sent, a.received.Add(promised)):
 		v.blame(badRetry, p, "a client was told of %+v, and SQL holds %+v", a.order, final.state)
 	case a.action == place && a.order.exists() && a.order.quantity != a.quantity:
@@ -120,18 +122,18 @@ func (v *verdict) judgePauses(p *purchase, final row, b books) {
 }
 
 // judgeSequence holds each answer against those that had arrived before its request was sent.
-func (v *verdict) judgeSequence(p *purchase) {
+func (v *verdict) judgeSequence(p *purchase, final row) {
 	for _, a := range p.answers {
 		if a.follows.settled() && !a.follows.leadsTo(a.order) {
 			v.blame(backwards, p, "a subscription sent %+v after %+v", a.order, a.follows)
 		}
 		var told *answer
 		for i, earlier := range p.answers {
-			if earlier.order.exists() && earlier.received.Before(a.sent) && (told == nil || earlier.order.version >= told.order.version) {
+			if earlier.order.exists() && !p.outraced(earlier, final) && earlier.received.Before(a.sent) && (told == nil || earlier.order.version >= told.order.version) {
 				told = &p.answers[i]
 			}
 		}
-		if told == nil {
+		if told == nil || p.outraced(a, final) && told.order.status == pending {
 			continue
 		}
 		switch broke := contradiction(told.order, a); {
@@ -146,6 +148,18 @@ func (v *verdict) judgeSequence(p *purchase) {
 			v.blame(broke, p, "%s gave %s %+v after %+v", a.action, a.code, a.order, told.order)
 		}
 	}
+}
+
+// outraced reports whether a PENDING order gave way to another quantity that was sent under its key
+// at the same time. A request that finds the gate shut goes straight to SQL, and may commit first.
+func (p *purchase) outraced(a answer, final row) bool {
+	if a.order.status != pending || !final.exists() || a.order.quantity == final.quantity {
+		return false
+	}
+	loser := p.first(func(b answer) bool { return b.action == place && b.quantity == a.order.quantity })
+	return loser != nil && slices.ContainsFunc(p.answers, func(b answer) bool {
+		return b.action == place && b.quantity == final.quantity && b.sent.Before(loser.received) && loser.sent.Before(b.received)
+	})
 }
 
 // contradiction gives the rule that an answer breaks, for a client that has been told of an order.
