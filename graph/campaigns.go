@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"flashsale/graph/paging"
-	"flashsale/internal/auth"
 	"flashsale/internal/catalog"
 	"flashsale/internal/sale"
 )
@@ -23,18 +22,6 @@ func (r skuResolver) Campaign(ctx context.Context, sku *sale.Sku) (*sale.Campaig
 
 func (r campaignResolver) Skus(ctx context.Context, campaign *sale.Campaign, first int, after *string) (*paging.SkuConnection, error) {
 	return r.root.listSkus(ctx, catalog.Filter{CampaignID: campaign.ID}, first, after)
-}
-
-func (r mutationResolver) UpsertCampaign(ctx context.Context, in CampaignInput) (*CampaignPayload, error) {
-	if err := staff(ctx, auth.EditCatalog, auth.ScopeCatalog); err != nil {
-		return nil, err
-	}
-	campaign, problems, err := r.root.Catalog.UpsertCampaign(ctx, sale.CampaignEdit{
-		ID: in.ID, Name: optional(in.Name), PerBuyerLimit: optional(in.PerBuyerLimit), Paused: optional(in.Paused),
-		RequiredScope: optional(in.RequiredScope), WaitingRoom: optional(in.WaitingRoom),
-	})
-	problems, err = userErrors(problems, err)
-	return &CampaignPayload{Campaign: campaign, Errors: problems}, err
 }
 
 func (r mutationResolver) JoinQueue(ctx context.Context, campaignID string) (*QueuePayload, error) {

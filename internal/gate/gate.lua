@@ -24,6 +24,11 @@ local function number(text)
   return text and tonumber(text) or nil
 end
 
+-- Returns a queue entry's SKU id, quantity and acceptedAt; nil if it is not an entry.
+local function parse_entry(entry)
+  return string.match(entry, '^([^\n]*)\n[^\n]*\n(%d+)\n(%d+)\n')
+end
+
 -- Reads META and then the order's and the buyer's field for each of count orders, whose
 -- arguments begin at ARGV[at], five apart, with the order's id and its buyer.
 -- Returns the names and the values; no values if the gate is missing, outdated or not a hash.

@@ -12,7 +12,7 @@ for k = 3, #KEYS do
   if flight ~= 0 and not queued and length <= tonumber(ARGV[2]) then
     queued = {}
     for _, entry in ipairs(redis.call('HVALS', queue)) do
-      local of, quantity = string.match(entry, '^([^\n]*)\n[^\n]*\n(%d+)')
+      local of, quantity = parse_entry(entry)
       if of then
         queued[of] = (queued[of] or 0) + tonumber(quantity)
       end

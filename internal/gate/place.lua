@@ -7,8 +7,14 @@
 -- refusal's code. The code ends in '?' if the order could be in SQL without the gate knowing.
 local cap = tonumber(ARGV[2])
 local verdicts, entries, checks = {}, {}, {}
-local queued, room = 0, nil
 local k, at = 3, 3
+
+local was_queued
+-- Counts this batch's entries too, which are written at the end.
+local function queue_length()
+  was_queued = was_queued or redis.call('HLEN', queue)
+  return was_queued + #entries / 2
+end
 
 local function is_admitted(admitted, buyer, now)
   return (number(redis.call('ZSCORE', admitted, buyer)) or 0) * 1000 > now
@@ -16,12 +22,11 @@ end
 
 -- The queue outlives a gate, so an order that is about to be turned away may be a retry of one that will be confirmed.
 local function still_queued(id)
-  room = room or cap - redis.call('HLEN', queue)
-  local entry = room < cap and redis.call('HGET', queue, id)
+  local entry = queue_length() > 0 and redis.call('HGET', queue, id)
   if not entry then
     return nil
   end
-  local quantity, accepted_at = string.match(entry, '^[^\n]*\n[^\n]*\n(%d+)\n(%d+)\n')
+  local _, quantity, accepted_at = parse_entry(entry)
   return quantity and 'PENDING ' .. quantity .. ' ' .. accepted_at
 end
 
@@ -77,22 +82,18 @@ while k <= #KEYS do
         if verdict then
           refused = true
           verdict = still_queued(ARGV[a]) or (sure and verdict or verdict .. '?')
+        elseif queue_length() >= cap then
+          verdict = 'FULL'
         else
-          room = room or cap - redis.call('HLEN', queue)
-          if room <= 0 then
-            verdict = 'FULL'
-          else
-            verdict, accepted, room = 'ACCEPTED', true, room - 1
-            used, flight = used + quantity, flight + quantity
-            changed[order] = '0 ' .. ARGV[a + 3] .. ' ' .. ARGV[a + 3] .. ' ' .. ARGV[a + 4]
-            changed[buyer] = held == 0 and ARGV[a + 3] or held + quantity -- Redis is slow to turn a number into text.
-            if holdings then
-              hold(holdings, sku, ARGV[a + 1], held + quantity, others)
-            end
-            entries[queued + 1] = ARGV[a]
-            entries[queued + 2] = sku .. '\n' .. campaign .. '\n' .. ARGV[a + 3] .. '\n' .. ARGV[a + 4] .. '\n' .. ARGV[a + 2] .. ARGV[a + 1]
-            queued = queued + 2
+          verdict, accepted = 'ACCEPTED', true
+          used, flight = used + quantity, flight + quantity
+          changed[order] = '0 ' .. ARGV[a + 3] .. ' ' .. ARGV[a + 3] .. ' ' .. ARGV[a + 4]
+          changed[buyer] = held == 0 and ARGV[a + 3] or held + quantity -- Redis is slow to turn a number into text.
+          if holdings then
+            hold(holdings, sku, ARGV[a + 1], held + quantity, others)
           end
+          entries[#entries + 1] = ARGV[a]
+          entries[#entries + 1] = sku .. '\n' .. campaign .. '\n' .. ARGV[a + 3] .. '\n' .. ARGV[a + 4] .. '\n' .. ARGV[a + 2] .. ARGV[a + 1]
         end
       end
       verdicts[#verdicts + 1] = verdict
@@ -111,7 +112,7 @@ while k <= #KEYS do
   at = at + 5 * count
 end
 
-if queued > 0 then
+if #entries > 0 then
   redis.call('HSET', queue, unpack(entries))
 end
 if #checks > 0 then

@@ -62,23 +62,24 @@ func (s *Service) place(ctx context.Context, caller *auth.Caller, request Reques
 		return outcome{refusal: sale.NotFound, err: err}
 	}
 	order := s.monitor.Link.NewOrder(caller.BuyerID, request.SkuID, request.IdempotencyKey, request.Quantity, s.monitor.Now())
+	wait := request.Wait || s.config.Volatile
 	if campaign != nil {
 		if order.CampaignID = campaign.ID; !caller.MayEnter(campaign) {
-			return s.retryOr(ctx, order, sale.Forbidden)
+			return s.retryOr(ctx, order, wait, sale.Forbidden)
 		}
 	}
 	verdict := s.gates.Place(order, campaign)
 	if campaign.HasRoom() && !verdict.Judged() {
-		return s.retryOr(ctx, order, sale.Unavailable) // Only Redis knows who is admitted, and nobody may skip the queue.
+		return s.retryOr(ctx, order, wait, sale.Unavailable) // Only Redis knows who is admitted, and nobody may skip the queue.
 	}
-	return s.follow(ctx, order, campaign, verdict, request.Wait || s.config.Volatile)
+	return s.follow(ctx, order, campaign, verdict, wait)
 }
 
 // retryOr gives the order if SQL or this node's writer has it, and otherwise the refusal.
-func (s *Service) retryOr(ctx context.Context, order *sale.Order, refusal sale.ErrorCode) outcome {
+func (s *Service) retryOr(ctx context.Context, order *sale.Order, wait bool, refusal sale.ErrorCode) outcome {
 	// The writer is asked first, because it lets go of an order only once SQL has it.
 	if pending := s.writer.pendingOrder(order.ID); pending != nil {
-		return s.awaitAccepted(ctx, s.writer.submit(&job{order: pending, origin: queued}), patience)
+		return s.awaitQueued(ctx, pending, wait)
 	}
 	found, err := s.settled.Find(ctx, order.ID)
 	return outcome{order: found[order.ID], refusal: refusal, err: err}
@@ -100,16 +101,12 @@ func (s *Service) follow(ctx context.Context, order *sale.Order, campaign *sale.
 		return s.awaitAccepted(ctx, j, patience)
 
 	case gate.StillPending:
-		// Its own node may have died, or may have committed it and already said so. This node's writer finds out.
 		order.Quantity, order.CreatedAt, order.UpdatedAt = verdict.Quantity, verdict.AcceptedAt, verdict.AcceptedAt
-		j := s.writer.submit(&job{order: order, origin: queued})
-		if !wait {
-			return s.awaitAccepted(ctx, j, time.Second)
-		}
-		return s.awaitAccepted(ctx, j, patience)
+		return s.awaitQueued(ctx, order, wait)
 
 	case gate.Settled:
-		if out := s.retryOr(ctx, order, sale.Unavailable); out.order != nil || out.err != nil || campaign.HasRoom() {
+		// If SQL lacks it the gate is wrong, and it is placed afresh: but not past a room, which may not have admitted its buyer.
+		if out := s.retryOr(ctx, order, wait, sale.Unavailable); out.order != nil || out.err != nil || campaign.HasRoom() {
 			return out
 		}
 		return s.placeDirectly(ctx, order, direct, "gate_ahead")
@@ -120,7 +117,7 @@ func (s *Service) follow(ctx context.Context, order *sale.Order, campaign *sale.
 			return outcome{err: err}
 		}
 		if campaign.Refuses("", order.Quantity, holdings[order.BuyerID].InCampaign(campaign.ID)) != "" {
-			return s.retryOr(ctx, order, sale.LimitExceeded)
+			return s.retryOr(ctx, order, wait, sale.LimitExceeded)
 		}
 		// The buyer's other order is still pending, or was lost. The writer sees which.
 		return s.placeDirectly(ctx, order, direct, "campaign_limit")
@@ -129,7 +126,7 @@ func (s *Service) follow(ctx context.Context, order *sale.Order, campaign *sale.
 		if !verdict.Unsure && !s.monitor.Bus.GatesInDoubt() {
 			return outcome{refusal: verdict.Reason}
 		}
-		return s.retryOr(ctx, order, verdict.Reason)
+		return s.retryOr(ctx, order, wait, verdict.Reason)
 
 	case gate.Full:
 		return outcome{err: sale.ErrUnavailable}
@@ -145,6 +142,16 @@ func (s *Service) follow(ctx context.Context, order *sale.Order, campaign *sale.
 	default:
 		return s.placeDirectly(ctx, order, uncertain, "no_reply")
 	}
+}
+
+// awaitQueued is for the retry of an accepted order. Its own node may have died, or may have committed
+// it and already said so. This node's writer finds out, which is worth a second even without wait.
+func (s *Service) awaitQueued(ctx context.Context, order *sale.Order, wait bool) outcome {
+	limit := time.Second
+	if wait {
+		limit = patience
+	}
+	return s.awaitAccepted(ctx, s.writer.submit(&job{order: order, origin: queued}), limit)
 }
 
 // awaitAccepted answers PENDING if the commit takes too long.

@@ -65,3 +65,9 @@ func (s *Store) RaiseBeat(ctx context.Context, beat int64) error {
 	_, err := s.exec(ctx, "deployment", sq.Update("deployment").Set("beat", beat).Where("beat < ?", beat))
 	return err
 }
+
+// AdvanceEpoch changes the epoch along with the transaction's other writes. It is taken from the clock, as the monitor's are.
+func (tx *Tx) AdvanceEpoch(now sale.Instant) {
+	millis := now.Time().UnixMilli()
+	tx.write(sq.Update("deployment").Set("epoch", sq.Expr("CASE WHEN epoch >= ? THEN epoch + 1 ELSE ? END", millis, millis)))
+}

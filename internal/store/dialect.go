@@ -67,3 +67,6 @@ func (d *dialect) indexed(table, index string) string {
 }
 
 func (d *dialect) byPrimaryKey(table string) string { return table + d.usePrimaryKey }
+
+// LocksWholeDatabase reports whether a transaction keeps every other from writing.
+func (s *Store) LocksWholeDatabase() bool { return s.dialect.forUpdate == "" }

@@ -57,3 +57,10 @@ func kindOf(err error) error {
 	}
 	return sale.ErrUnavailable
 }
+
+// IsUnmigrated reports whether an error means that a MySQL database has none of a shop's tables yet.
+func IsUnmigrated(err error) bool {
+	const noSuchTable = 1146
+	e, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && e.Number == noSuchTable
+}

@@ -69,6 +69,13 @@ func (r Reader) SkuOrders(ctx context.Context, skuID string, after sale.OrderPos
 		OrderBy("created_us", "id").Limit(uint64(limit)), scanOrder)
 }
 
+// SkusOrderedSince gives the SKUs that have an order from since or later, in order of id.
+func (r Reader) SkusOrderedSince(ctx context.Context, since sale.Instant) ([]string, error) {
+	// Left to itself, a planner walks the whole of orders_sku to find the distinct ids. The LIMIT keeps the two queries apart.
+	recent := sq.Select("sku_id").From(r.dialect.byPrimaryKey("orders")).Where("created_us >= ?", int64(since)).Limit(1 << 40)
+	return all(ctx, r, "orders", sq.Select("sku_id").Distinct().FromSelect(recent, "recent").OrderBy("sku_id"), scanValue[string])
+}
+
 // DueHold names a confirmed order whose time has run out.
 type DueHold struct{ OrderID, SkuID string }
 

@@ -30,12 +30,12 @@ type Tx struct {
 // InTx commits what work does, unless it returns an error. An error that is
 // sale.ErrUnavailable may have come after the commit: find out, never assume.
 func (s *Store) InTx(ctx context.Context, work func(*Tx) error) error {
-	return s.transact(ctx, s.writes, s.dialect.begin, work)
+	return s.transact(ctx, s.writes, s.dialect.begin, s.dialect.joinsStatements, work)
 }
 
 // transact sends BEGIN and COMMIT itself, because the driver's COMMIT
-// takes no context, and would wait for ever on a server that hangs.
-func (s *Store) transact(ctx context.Context, pool *sql.DB, begin string, work func(*Tx) error) (err error) {
+// takes no context, and would wait for ever on a server that hangs. If joined, BEGIN goes with the first statement.
+func (s *Store) transact(ctx context.Context, pool *sql.DB, begin string, joined bool, work func(*Tx) error) (err error) {
 	conn, err := pool.Conn(ctx)
 	if err != nil {
 		return classify("connect", err)
@@ -49,7 +49,7 @@ func (s *Store) transact(ctx context.Context, pool *sql.DB, begin string, work f
 	}()
 	tx := &Tx{Reader: Reader{dialect: s.dialect}, ctx: ctx, conn: &txConn{Conn: conn}}
 	tx.db = tx.conn
-	if s.dialect.joinsStatements && begin != s.dialect.snapshot {
+	if joined {
 		tx.conn.begin = begin + ";"
 	} else if _, err := conn.ExecContext(ctx, begin); err != nil {
 		return classify("begin", err)
@@ -97,7 +97,7 @@ func rollBack(ctx context.Context, conn *sql.Conn) {
 
 // Snapshot runs reads that all see the database at one instant. Only ctx bounds their time.
 func (s *Store) Snapshot(ctx context.Context, read func(Reader) error) error {
-	return s.transact(ctx, s.chores, s.dialect.snapshot, func(tx *Tx) error { return read(tx.Reader) })
+	return s.transact(ctx, s.chores, s.dialect.snapshot, false, func(tx *Tx) error { return read(tx.Reader) })
 }
 
 func (tx *Tx) write(statement sq.Sqlizer) {
