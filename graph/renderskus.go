@@ -146,7 +146,7 @@ func (p place) render(ctx context.Context, skus []*sale.Sku, list bool, draw fun
 		out.items[i] = known.json
 	}
 	p.skus.CountHits(hits)
-	if p.description && operationOf(ctx).reply.addText(out.textBytes()) != nil {
+	if p.description && !operationOf(ctx).reply.tryText(out.textBytes()) {
 		return nil
 	}
 	return out

@@ -49,6 +49,17 @@ func (r *replyRoom) addText(bytes int) error {
 	return r.refused
 }
 
+// tryText is addText for a caller that can leave the descriptions to their resolver, which must not find them counted already.
+func (r *replyRoom) tryText(bytes int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	fits := r.refused == nil && r.text+bytes <= maxTextBytes && r.grow(r.text+bytes) == nil
+	if fits {
+		r.text += bytes
+	}
+	return fits
+}
+
 // unlessRefused saves writing out the descriptions of a query that will be refused. gqlgen writes once all fields are resolved.
 func (r *replyRoom) unlessRefused(ctx context.Context, next graphql.RootResolver) graphql.Marshaler {
 	field := next(ctx)

@@ -24,6 +24,9 @@ type local[V any] struct {
 // at hand need not look the id up, which in a long list costs more than all the rest.
 type Slot[V any] struct{ entry atomic.Pointer[entry[V]] }
 
+// Clear is for a slot that Kind.Slot no longer gives, which would otherwise keep its copy for good.
+func (s *Slot[V]) Clear() { s.entry.Store(nil) }
+
 // entry is not changed once it is stored.
 type entry[V any] struct {
 	doc    *V

@@ -90,18 +90,18 @@ func (b *Basis) Limit(life time.Duration) {
 	b.until = min(b.until, b.began.Add(life))
 }
 
-// AppendStamp reports false if the finished answer must not be stored: the node is deaf, gave a last known value, or has had news since.
-func (b *Basis) AppendStamp(to []byte) (_ []byte, sound bool) {
-	start, lists := len(to), int64(notOnLists)
+// Stamp reports false if the finished answer must not be stored: the node is deaf, gave a last known value, or has had news since.
+func (b *Basis) Stamp() (stamp []byte, sound bool) {
+	stamp, lists := make([]byte, 0, 64+len(b.skus)), int64(notOnLists)
 	if b.onLists {
 		lists = b.listsVersion
 	}
 	for _, n := range []uint64{b.period.Serial, uint64(lists), uint64(b.until)} {
-		to = endian.AppendUint64(to, n)
+		stamp = endian.AppendUint64(stamp, n)
 	}
-	to = append(endian.AppendUint32(to, uint32(len(b.skus))), b.skus...)
-	_, holds := b.catalog.CutStamp(to[start:])
-	return to, holds && b.period.Up && b.fallbacks == b.catalog.fallbacks()
+	stamp = append(endian.AppendUint32(stamp, uint32(len(b.skus))), b.skus...)
+	_, holds := b.catalog.CutStamp(stamp)
+	return stamp, holds && b.period.Up && b.fallbacks == b.catalog.fallbacks()
 }
 
 // CutStamp gives what follows a stamp of this node's, and reports whether building the answer again would give the same.

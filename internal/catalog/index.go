@@ -189,6 +189,7 @@ func (x *index) forgetBefore(epoch int64) {
 	x.sorted = slices.DeleteFunc(x.sorted, func(e *entry) bool {
 		if e.epoch < epoch {
 			delete(x.byID, e.id)
+			e.cached.Clear()
 		}
 		return e.epoch < epoch
 	})

@@ -7,13 +7,16 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 
 	"flashsale/internal/testenv"
 )
 
-func replyHits(node *testenv.Node) float64 { return lookups(node, "process", "reply", "hit") }
+func replyHits(node *testenv.Node) float64 {
+	return lookups(node, "process", "reply", "hit") + lookups(node, "process", "long_reply", "hit")
+}
 
 // storeReply repeats a query until it is answered from the store.
 func storeReply(t *testing.T, node *testenv.Node, query string) string {
@@ -49,7 +52,7 @@ func TestWhatACDNMayKeep(t *testing.T) {
 
 	equal(t, "a hash that is not registered", get(persisted, ""), []any{200, forNobody, false, true})
 	get(url.Values{"query": {public}, "extensions": {hash}}, "")
-	for range 3 { // Worked out, then worked out and stored, then from the store.
+	for range 3 { // Worked out, and then from the store.
 		for _, params := range []url.Values{plain, persisted} {
 			equal(t, "a public query", get(params, ""), []any{200, forAll, true, true})
 			equal(t, "with its ETag", get(params, `"other", `+tag), []any{304, forAll, true, false})
@@ -70,6 +73,19 @@ func TestWhatACDNMayKeep(t *testing.T) {
 
 	node.Buyer("ann").Buy("shoe")
 	equal(t, "the old ETag, after an order", get(persisted, tag), []any{200, forAll, false, true})
+}
+
+func TestAStoredReplyIsReplacedByOneOfAnotherLength(t *testing.T) {
+	t.Parallel()
+	node := testenv.Embedded(t).Start()
+	for _, length := range []int{10, 100_000, 20, 5000, 4000} {
+		text := strings.Repeat("x", length)
+		node.Admin().UpsertSkus(testenv.NewSku("shoe", 5).With("description", text))
+		const query = `{ sku(id: "shoe") { description } }`
+		want := `{"sku":{"description":"` + text + `"}}`
+		equal(t, fmt.Sprint("the first of ", length), string(node.Anonymous().Post(query, nil).Data) == want, true)
+		equal(t, fmt.Sprint("the stored one of ", length), storeReply(t, node, query) == want, true)
+	}
 }
 
 func TestAStoredReplyEndsOnTheSecondThatItsSaleStarts(t *testing.T) {

@@ -61,8 +61,7 @@ func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request) {
 	var basis *catalog.Basis
 	public := response == nil && op.Public()
 	if response == nil {
-		// A long reply has to earn its room by being asked for twice. A request that
-		// brings a persisted query's text must reach the executor each time, to register it.
+		// A request that brings a persisted query's text must reach the executor each time, to register it.
 		if public && (seenBefore || op.Small()) && !op.Registers {
 			basis = op.Record()
 		}
@@ -76,7 +75,7 @@ func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request) {
 	public = public && len(response.Errors) == 0
 	answer := newReply(r, statusOf(r, response), buffer.Bytes()[len(input):], public)
 	if public && basis != nil {
-		s.replies.store(r, input, basis, answer)
+		s.replies.store(r, input, basis, answer, seenBefore)
 	}
 	answer.send(w, r)
 }

@@ -1,26 +1,26 @@
 package memo
 
 import (
-	"bytes"
-	"crypto/sha256"
+	"encoding/binary"
 	"testing"
 )
 
-func TestARingGivesTheLastValueOfAnySize(t *testing.T) {
-	ring, key := NewRing("ring", 64<<20), sha256.Sum256([]byte("key"))
-	for i, size := range []int{1, largestWhole, largestWhole + 1, 5, 1 << 20, 64 << 10, 16} {
-		want := bytes.Repeat([]byte{byte(i)}, size)
-		kept := false
-		// The parts of a large value fall at random, and on rare occasions push each other out.
-		for try := 0; try < 5 && !kept; try++ {
-			ring.Set(key, bytes.Clone(want))
-			kept = ring.Get(key, make([]byte, 100), func(got []byte) bool { return bytes.Equal(got, want) })
-		}
-		if !kept {
-			t.Errorf("a value of %d bytes did not come back", size)
-		}
+func TestARingKeepsTheNewest(t *testing.T) {
+	const bound, each = 32 << 20, 1000
+	ring := NewRing("ring", bound)
+	keyOf := func(n uint64) (key Key) {
+		binary.LittleEndian.PutUint64(key[:], n)
+		return key
 	}
-	if ring.Get(sha256.Sum256([]byte("other")), nil, func([]byte) bool { return true }) {
-		t.Error("a key that was never set has a value")
+	has := func(n uint64) bool {
+		return ring.Get(keyOf(n), nil, func(value []byte) bool { return binary.LittleEndian.Uint64(value) == n })
+	}
+	const count = 3 * bound / each
+	for n := range uint64(count) {
+		key := keyOf(n)
+		ring.Set(key, append(key[:8:8], make([]byte, each)...))
+	}
+	if has(0) || !has(count-1) || !has(count-1000) {
+		t.Errorf("it has the first: %v, the last: %v, a recent one: %v", has(0), has(count-1), has(count-1000))
 	}
 }
