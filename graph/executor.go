@@ -91,8 +91,10 @@ func (o Operation) Record() *catalog.Basis {
 	return o.state.basis
 }
 
-// Release lets a later request reuse what a finished query or mutation has worked out about its document.
-func (o Operation) Release() {
+// Release lets a later request reuse what a finished query or mutation has worked out about its document,
+// and the memory of its response's data, which must not be read again.
+func (o Operation) Release(response *graphql.Response) {
+	keepSpare(response.Data)
 	if o.state.document.selections != nil {
 		o.Variables, o.Extensions = nil, nil
 		o.Stats.SetExtension(stateExtension, nil)

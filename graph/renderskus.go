@@ -101,7 +101,7 @@ func (p place) render(ctx context.Context, skus []*sale.Sku, list bool, draw fun
 	if !p.renderable {
 		return nil
 	}
-	out := &renderedSkus{items: make([][]byte, len(skus)), list: list}
+	out := &renderedSkus{items: make([]*rendering, len(skus)), list: list}
 	if p.description {
 		if out.descriptions = p.descriptionsAtHand(skus); out.descriptions == nil {
 			return nil
@@ -110,6 +110,12 @@ func (p place) render(ctx context.Context, skus []*sale.Sku, list bool, draw fun
 	var viewer *viewer
 	if p.allowance {
 		viewer = newViewer(ctx)
+	}
+	// Most SKUs' own rendering will do. Taking those first lets the processor wait for several at once.
+	for i, sku := range skus {
+		if own, _ := sku.Rendered.Load().(*rendering); own != nil && own.shape == p.shape {
+			out.items[i] = own
+		}
 	}
 	now, hits := p.root.Clock.Now(), 0
 	for i, sku := range skus {
@@ -126,9 +132,8 @@ func (p place) render(ctx context.Context, skus []*sale.Sku, list bool, draw fun
 		valid := func(known *rendering) bool {
 			return known.sku == sku && known.shape == p.shape && known.facts == present
 		}
-		own, _ := sku.Rendered.Load().(*rendering)
+		own := out.items[i]
 		if own != nil && valid(own) {
-			out.items[i] = own.json
 			hits++
 			continue
 		}
@@ -137,13 +142,13 @@ func (p place) render(ctx context.Context, skus []*sale.Sku, list bool, draw fun
 		if !ok {
 			known = &rendering{sku, p.shape, present, marshal(draw(context.WithValue(ctx, factsKey{}, present), i))}
 			// A SKU keeps its first selection itself, where it takes no look-up and goes when the version does.
-			if (own == nil || (own.shape == p.shape && own.allowance == present.allowance)) && known.size() <= sale.MaxRenderedBytes {
+			if (sku.Rendered.Load() == nil || (own != nil && own.allowance == present.allowance)) && known.size() <= sale.MaxRenderedBytes {
 				sku.Rendered.Store(known)
 			} else {
 				p.skus.Set(key, known)
 			}
 		}
-		out.items[i] = known.json
+		out.items[i] = known
 	}
 	p.skus.CountHits(hits)
 	if p.description && !operationOf(ctx).reply.tryText(out.textBytes()) {
@@ -169,7 +174,7 @@ func (p place) descriptionsAtHand(skus []*sale.Sku) []string {
 }
 
 type renderedSkus struct {
-	items [][]byte
+	items []*rendering
 	// descriptions is nil if none is selected.
 	descriptions []string
 	list         bool
@@ -177,7 +182,7 @@ type renderedSkus struct {
 
 func (r *renderedSkus) textBytes() (total int) {
 	for i, text := range r.descriptions {
-		total += len(text) * bytes.Count(r.items[i], holeJSON)
+		total += len(text) * bytes.Count(r.items[i].json, holeJSON)
 	}
 	return total
 }
@@ -188,9 +193,9 @@ func (r *renderedSkus) MarshalGQL(w io.Writer) {
 	if buffer, ok := w.(*bytes.Buffer); ok {
 		length := r.textBytes() + 64 // For what follows.
 		for _, item := range r.items {
-			length += len(item) + 1
+			length += len(item.json) + 1
 		}
-		buffer.Grow(length)
+		makeRoom(buffer, length)
 	}
 	if r.list {
 		_, _ = w.Write(openList)
@@ -200,9 +205,9 @@ func (r *renderedSkus) MarshalGQL(w io.Writer) {
 			_, _ = w.Write(comma)
 		}
 		if r.descriptions == nil {
-			_, _ = w.Write(item)
+			_, _ = w.Write(item.json)
 		} else {
-			writeFilled(w, item, r.descriptions[i])
+			writeFilled(w, item.json, r.descriptions[i])
 		}
 	}
 	if r.list {

@@ -69,7 +69,7 @@ func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request) {
 		if response = responses(ctx); response == nil {
 			return // The client has gone.
 		}
-		op.Release()
+		defer op.Release(response)
 	}
 	writeResponse(buffer, response)
 	public = public && len(response.Errors) == 0
