@@ -1,6 +1,7 @@
 package httpserver
 
 import (
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -8,11 +9,13 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"flashsale/internal/testenv"
 )
 
 func TestADetachedHandlerOutlivesItsRequestAndLosesNoByte(t *testing.T) {
 	for _, early := range []string{"", "x", strings.Repeat("y", 3*socketBufferBytes)} {
-		returned := make(chan struct{})
+		log, returned := captureLog(t), make(chan struct{})
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			defer close(returned)
 			detach(func(w http.ResponseWriter, r *http.Request) {
@@ -43,6 +46,14 @@ func TestADetachedHandlerOutlivesItsRequestAndLosesNoByte(t *testing.T) {
 		if echo, err := io.ReadAll(conn); string(echo) != early+"late" {
 			t.Errorf("%d early bytes came back as %q, %v", len(early), echo, err)
 		}
+		testenv.Eventually(t, testenv.Patience, func() error {
+			log.Lock()
+			defer log.Unlock()
+			if !strings.Contains(log.String(), "must not end the process") {
+				return errors.New("the panic is not logged")
+			}
+			return nil
+		})
 		_ = conn.Close()
 		server.Close()
 	}

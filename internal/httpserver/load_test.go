@@ -46,10 +46,15 @@ func (b *syncBuffer) Write(text []byte) (int, error) {
 	return b.Buffer.Write(text)
 }
 
+func captureLog(t *testing.T) *syncBuffer {
+	log, usual := &syncBuffer{}, slog.Default()
+	t.Cleanup(func() { slog.SetDefault(usual) })
+	slog.SetDefault(slog.New(slog.NewTextHandler(log, nil)))
+	return log
+}
+
 func TestPanicsAreMaskedAndLogged(t *testing.T) {
-	var log syncBuffer
-	defer slog.SetDefault(slog.Default())
-	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+	log := captureLog(t)
 	logged := func(what, shown string) {
 		t.Helper()
 		log.Lock()
