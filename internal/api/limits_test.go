@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -59,6 +60,24 @@ func TestExcessIsRefusedByName(t *testing.T) {
 	node.Buyer("ann").Buy("shoe")
 }
 
+func TestDeepJSONIsRefusedOnEveryTransport(t *testing.T) {
+	t.Parallel()
+	ann := shoeShop(t).Buyer("ann")
+	nested := func(levels int) testenv.Vars {
+		return testenv.Vars{"unused": json.RawMessage(strings.Repeat("[", levels) + strings.Repeat("]", levels)), "text": strings.Repeat(`"[{`, 100)}
+	}
+	const query = `{ serverTime }`
+	noError(t, ann.Post(query, nested(60)).Err())
+	noError(t, ann.Get(query, nested(60)).Err())
+	for _, transport := range testenv.Transports {
+		noError(t, first(ann.Subscribe(transport, watchShoe, nested(60))))
+	}
+	equal(t, "by POST", ann.Post(query, nested(9000)).Code(), "OVER_LIMIT")
+	equal(t, "by GET", ann.Get(query, nested(9000)).Code(), "OVER_LIMIT")
+	equal(t, "for events", testenv.Code(first(ann.Subscribe(testenv.SSE, watchShoe, nested(9000)))), "OVER_LIMIT")
+	equal(t, "on a WebSocket", websocket.CloseStatus(first(ann.Subscribe(testenv.WebSocket, watchShoe, nested(9000)))), websocket.StatusMessageTooBig)
+}
+
 func TestClientsMistakesAreNotFaults(t *testing.T) {
 	t.Parallel()
 	node := shoeShop(t)
@@ -78,7 +97,7 @@ func TestClientsMistakesAreNotFaults(t *testing.T) {
 		`{"extensions":{"persistedQuery":7}}`:                                                            input,
 		`[{"query":"{ serverTime }"}]`:                                                                   input,
 		`null`:                                                                                           input,
-		`{"query":"{ serverTime }","variables":{"a":` + strings.Repeat("[", 20_000):                      input,
+		`{"query":"{ serverTime }","variables":{"a":` + strings.Repeat("[", 20):                          input,
 	} {
 		if reply := send(t, node, http.MethodPost, body); reply.Code() != want {
 			t.Errorf("%.200s: got %.300s, want %s", body, reply.body, want)

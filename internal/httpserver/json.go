@@ -11,6 +11,47 @@ import (
 	"github.com/go-faster/jx"
 )
 
+const (
+	// maxValues is over twice what 1,000 SKUs with every field take. Decoded, a value takes many times its bytes.
+	maxValues = 50_000
+	// maxNesting bounds a decoder's stack, which a connection keeps after its request.
+	maxNesting = 64
+)
+
+var (
+	errTooManyValues = tooLarge("A request has at most %d JSON values.", maxValues)
+	errTooDeep       = tooLarge("A request's JSON nests at most %d brackets deep.", maxNesting)
+)
+
+// measureJSON counts the separators outside strings, which is far quicker than decoding.
+func measureJSON(text []byte) *requestError {
+	if len(text) <= maxValues && bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= maxNesting {
+		return nil
+	}
+	values, nesting, quoted := 0, 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case quoted:
+		case c == ',':
+			values++
+		case c == '[' || c == '{':
+			values, nesting = values+1, nesting+1
+		case c == ']' || c == '}':
+			nesting--
+		}
+		if values > maxValues {
+			return errTooManyValues
+		} else if nesting > maxNesting {
+			return errTooDeep
+		}
+	}
+	return nil
+}
+
 // decodeJSON reads one value with jx, since encoding/json would take a tenth of an order's time.
 func decodeJSON(text []byte, read func(*jx.Decoder) error) error {
 	switch {

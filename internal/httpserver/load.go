@@ -22,8 +22,6 @@ const (
 	maxBodyBytes = 4 << 20
 	// maxStreamedBytes is for a WebSocket message or an event stream's request, which stays in memory while the stream is open.
 	maxStreamedBytes = 64 << 10
-	// maxValues is over twice what 1,000 SKUs with every field take. Decoded, a value takes many times its bytes.
-	maxValues = 50_000
 	// Bodies above smallBodyBytes share largeBodiesBytes, so that a flood of them cannot use up the memory that orders need.
 	smallBodyBytes   = 32 << 10
 	largeBodiesBytes = 32 << 20
@@ -37,7 +35,6 @@ const (
 var (
 	errTooLarge       = tooLarge("A request has at most %d bytes.", maxBodyBytes)
 	errStreamTooLarge = tooLarge("A request for an event stream has at most %d bytes.", maxStreamedBytes)
-	errTooManyValues  = tooLarge("A request has at most %d JSON values.", maxValues)
 	errOverloaded     = &requestError{http.StatusServiceUnavailable, sale.Unavailable, sale.Refusal(sale.Unavailable).Message}
 )
 
@@ -127,23 +124,4 @@ func (b *chargedBody) Read(into []byte) (int, error) {
 	}
 	b.charged += due
 	return n, err
-}
-
-// tooManyValues counts the separators outside strings, which is far quicker than decoding.
-func tooManyValues(text []byte) bool {
-	if len(text) <= maxValues {
-		return false
-	}
-	values, quoted := 0, false
-	for i := 0; i < len(text) && values <= maxValues; i++ {
-		switch c := text[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted && c == '\\':
-			i++
-		case !quoted && (c == ',' || c == '[' || c == '{'):
-			values++
-		}
-	}
-	return values > maxValues
 }

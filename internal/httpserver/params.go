@@ -56,10 +56,10 @@ func readInput(w http.ResponseWriter, r *http.Request, into *bytes.Buffer) *requ
 
 func parseParams(method string, input []byte) (*graphql.RawParams, *requestError) {
 	params := &graphql.RawParams{}
-	if tooManyValues(input) {
-		return nil, errTooManyValues
-	}
 	if method == http.MethodPost {
+		if problem := measureJSON(input); problem != nil {
+			return nil, problem
+		}
 		if err := decodeJSON(input, func(d *jx.Decoder) error { return decodeParams(d, params) }); err != nil {
 			return nil, malformed("The body is not a JSON object of query, variables and operationName: %.200s", err.Error())
 		}
@@ -70,7 +70,11 @@ func parseParams(method string, input []byte) (*graphql.RawParams, *requestError
 		}
 		params.Query, params.OperationName = values.Get("query"), values.Get("operationName")
 		for name, into := range map[string]*map[string]any{"variables": &params.Variables, "extensions": &params.Extensions} {
-			if text := values.Get(name); text != "" && decodeJSON([]byte(text), func(d *jx.Decoder) error { return decodeObject(d, into) }) != nil {
+			text := []byte(values.Get(name))
+			if problem := measureJSON(text); problem != nil {
+				return nil, problem
+			}
+			if len(text) > 0 && decodeJSON(text, func(d *jx.Decoder) error { return decodeObject(d, into) }) != nil {
 				return nil, malformed("The parameter %s is not a JSON object.", name)
 			}
 		}

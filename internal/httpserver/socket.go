@@ -1,8 +1,10 @@
 package httpserver
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -76,7 +78,7 @@ type socketConn interface {
 	transport.WebsocketReadDeadliner
 }
 
-// socket is one connection. It adds to gqlgen's a write deadline, and close codes that say why.
+// socket is one connection. It adds to gqlgen's the limits of JSON, a write deadline, and close codes that say why.
 type socket struct {
 	socketConn
 	alive context.Context
@@ -104,6 +106,19 @@ func (c *socket) awaitGreeting() {
 		late.Stop()
 		unhook()
 	}
+}
+
+func (c *socket) NextReader() (int, io.Reader, error) {
+	kind, reader, err := c.socketConn.NextReader()
+	if err != nil {
+		return kind, nil, err
+	}
+	message, err := io.ReadAll(reader)
+	if problem := measureJSON(message); problem != nil {
+		_ = c.WriteClose(int(websocket.StatusMessageTooBig), problem.message)
+		err = transport.ErrWebsocketClosed
+	}
+	return kind, bytes.NewReader(message), err
 }
 
 func (c *socket) WriteJSON(message any) error {

@@ -83,7 +83,7 @@ func Requests() []Request {
 			"one long list read often", "query($filter: SkuFilter) {" + Each(200, "a%[1]d: skus(first: 1, filter: $filter) { nodes { id } }") + "}",
 			map[string]any{"filter": map[string]any{"ids": make([]int, 45_000)}}, over, "bytes of arguments",
 		},
-		{"nested variable", byID, map[string]any{"id": json.RawMessage(repeat("[", 9000) + repeat("]", 9000))}, invalid, "cannot use slice"},
+		{"nested variable", byID, map[string]any{"id": json.RawMessage(repeat("[", 60) + repeat("]", 60))}, invalid, "cannot use slice"},
 		{"cycle", "{ ...A } fragment A on Query { ...B } fragment B on Query { ...A }", nil, invalid, "spreads itself"},
 		{"unknown fields", "{ skus(first: 1) { nodes {" + Each(4000, repeat("n", 240)+"%[1]d") + "} } }", nil, invalid, "Cannot query field"},
 		{"conflicts", "{" + Each(550, `sku(id: "%[1]d") { id }`) + "}", nil, invalid, "conflict"},
