@@ -10,7 +10,7 @@ import (
 const (
 	// By default a node with a small heap would spend a fifth of a rush collecting, dozens of times a
 	// second. Garbage may instead fill the heap up to heapBytes, within these bounds.
-	heapBytes    = 325 << 20
+	heapBytes    = 315 << 20
 	leastGarbage = 64 << 20
 	mostGarbage  = 224 << 20
 	// The percentage still bounds the growth between two passes, and the collector's work on a very large heap.

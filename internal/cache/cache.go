@@ -37,8 +37,9 @@ type Kind[V any] struct {
 	Identify func(*V) (id string, version int64)
 	// Floor, if set, is the lowest version of a document that is not known to be outdated.
 	Floor func(id string) int64
-	// Slot, if set, gives the place that the caller keeps for a document's copy, or nil.
-	Slot func(id string) *Slot[V]
+	// Slot, if set, gives the place that the caller keeps for a document's copy, or nil. The slots hold up to SlotBytes, beside MaxBytes.
+	Slot      func(id string) *Slot[V]
+	SlotBytes int64
 	// Pack, if set, gives an equal document that is cheaper to keep.
 	Pack func(*V) *V
 	// Load reads from SQL.
@@ -115,10 +116,6 @@ func (c *Cache[V]) peek(want Want, period *link.Period, now time.Duration) *V {
 
 // PeekSlots gives the documents in the slots if every one is there and far from expiring; else nil.
 func (c *Cache[V]) PeekSlots(slots []*Slot[V]) []*V {
-	// The cache must see some of the reads, to know what to keep.
-	if rand.N(32) == 0 {
-		return nil
-	}
 	docs, period, now := make([]*V, len(slots)), c.link.Period(), uptime()
 	for i, slot := range slots {
 		e := slot.entry.Load()
@@ -231,11 +228,11 @@ func (k Kind[V]) answers(found map[string]*V, want Want) bool {
 	return known && (doc == nil || k.version(doc) >= want.Version)
 }
 
-func (k Kind[V]) slot(id string) *Slot[V] {
-	if k.Slot == nil {
-		return nil
+func (k Kind[V]) pack(doc *V) *V {
+	if k.Pack == nil {
+		return doc
 	}
-	return k.Slot(id)
+	return k.Pack(doc)
 }
 
 func (k Kind[V]) floor(id string) int64 {

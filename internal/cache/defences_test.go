@@ -93,7 +93,7 @@ func TestAnAgingCopyIsServedAndLoadedAgainBehind(t *testing.T) {
 	s := newSource(t)
 	c, loading := s.newCache(), make(chan struct{})
 	s.afterRead = func() { <-loading }
-	c.local.entries.Set("a", &entry[doc]{&doc{"a", 1}, s.link.Period(), 0, uptime() + time.Hour})
+	c.local.others.Set("a", &entry[doc]{&doc{"a", 1}, s.link.Period(), 0, uptime() + time.Hour})
 	s.version.Store(2)
 
 	for range 1000 {

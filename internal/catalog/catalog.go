@@ -51,7 +51,7 @@ func New(s *store.Store, monitor *deployment.Monitor, gates *gate.Gates, hook *o
 	c := &Catalog{store: s, monitor: monitor, gates: gates, hook: hook,
 		policy: policy, index: newIndex(), pages: newPages(), editors: make(chan struct{}, 2)}
 	c.skus = cache.New(cache.Kind[sale.Sku]{
-		Name: "sku", TTL: policy.ttl(), MaxBytes: 256 << 20, Size: skuSize, Floor: c.index.floor, Slot: c.index.slot,
+		Name: "sku", TTL: policy.ttl(), MaxBytes: 64 << 20, Size: skuSize, Floor: c.index.floor, Slot: c.index.slot, SlotBytes: 224 << 20,
 		Pack: (*sale.Sku).Packed, Load: s.Skus,
 		Identify: func(sku *sale.Sku) (string, int64) { return sku.ID, sku.Version },
 	}, monitor.Link, monitor.SQLUp)

@@ -182,14 +182,14 @@ func firstAfter(sorted []*entry, id string) int {
 	return at
 }
 
-// forgetBefore removes the SKUs and campaigns that nothing has mentioned in this epoch.
-func (x *index) forgetBefore(epoch int64) {
+// forgetBefore removes the SKUs and campaigns that nothing has mentioned in this epoch, and gives their slots.
+func (x *index) forgetBefore(epoch int64) (vacated []*cache.Slot[sale.Sku]) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.sorted = slices.DeleteFunc(x.sorted, func(e *entry) bool {
 		if e.epoch < epoch {
 			delete(x.byID, e.id)
-			e.cached.Clear()
+			vacated = append(vacated, &e.cached)
 		}
 		return e.epoch < epoch
 	})
@@ -199,6 +199,7 @@ func (x *index) forgetBefore(epoch int64) {
 			g.campaign = nil
 		}
 	}
+	return vacated
 }
 
 // after visits the entries that follow an id, in order, until visit returns false. An empty campaignID means the whole catalog.

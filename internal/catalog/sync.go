@@ -50,7 +50,9 @@ func (c *Catalog) Sync(ctx context.Context) (bool, error) {
 		changed = c.index.apply(updates, now.period.Epoch) || changed
 	}
 	if whole {
-		c.index.forgetBefore(now.period.Epoch)
+		for _, slot := range c.index.forgetBefore(now.period.Epoch) {
+			c.skus.Vacate(slot)
+		}
 	}
 	if whole && c.synced.period != nil {
 		c.queueAll(0) // A new epoch has emptied both levels of cache.

@@ -299,7 +299,7 @@ func TestEveryCacheReportsItself(t *testing.T) {
 	for _, kind := range []string{"sku", "description", "views", "page", "rendered", "reply", "document"} {
 		counted(first, "lookups_total", "level", "process", "kind", kind, "result", "hit")
 		counted(first, "lookups_total", "level", "process", "kind", kind, "result", "miss")
-		counted(first, "bytes", "kind", kind)
+		counted(first, "bytes", "kind", strings.Replace(kind, "sku", "sku_in_index", 1))
 	}
 	for _, kind := range []string{"sku", "description", "views"} {
 		counted(first, "lookups_total", "level", "redis", "kind", kind, "result", "miss")

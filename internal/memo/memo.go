@@ -35,14 +35,9 @@ func (l lookups) count(hit bool) bool {
 
 // New makes an empty cache. size estimates the bytes that an entry keeps alive.
 func New[K comparable, V any](kind string, maxBytes uint64, size func(K, V) int) *Cache[K, V] {
-	return NewWatched(kind, maxBytes, size, nil)
-}
-
-// NewWatched is New with a function, or nil, that is told of each value as it is replaced or evicted.
-func NewWatched[K comparable, V any](kind string, maxBytes uint64, size func(K, V) int, removed func(otter.DeletionEvent[K, V])) *Cache[K, V] {
 	entries := otter.Must(&otter.Options[K, V]{
-		MaximumWeight: maxBytes, OnAtomicDeletion: removed,
-		Weigher: func(key K, value V) uint32 { return uint32(entryOverhead + size(key, value)) },
+		MaximumWeight: maxBytes,
+		Weigher:       func(key K, value V) uint32 { return uint32(entryOverhead + size(key, value)) },
 	})
 	metrics.CacheBytes(kind, entries.WeightedSize)
 	return &Cache[K, V]{entries, newLookups(kind)}
