@@ -13,7 +13,8 @@ var spares sync.Pool
 // makeRoom is Buffer.Grow, from a spare if there is one.
 func makeRoom(buffer *bytes.Buffer, more int) {
 	if more >= leastSpare && more > buffer.Available() {
-		if spare, ok := spares.Get().(*bytes.Buffer); ok {
+		// A subscription keeps its buffer, so one that is far too large is let go.
+		if spare, ok := spares.Get().(*bytes.Buffer); ok && spare.Cap() <= 4*more {
 			spare.Write(buffer.Bytes())
 			*buffer = *spare
 		}
