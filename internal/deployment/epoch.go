@@ -30,7 +30,7 @@ func (m *Monitor) redisBeat(run func(...*link.Call) error) (int64, error) {
 // beat goes to SQL first, so that Redis is ahead only if SQL has lost commits.
 func (m *Monitor) beat(ctx context.Context, pulse store.Pulse) error {
 	beat := max(pulse.Beat+1, pulse.Now.Time().UnixMilli())
-	if err := m.store.RaiseBeat(ctx, beat); err != nil {
+	if err := m.store.RaiseBeat(ctx, pulse.Beat, beat); err != nil {
 		return err
 	}
 	if m.Link.Run(beatScript.Call([]string{m.Link.Beat()}, beat)) == nil {

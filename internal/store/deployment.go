@@ -60,9 +60,9 @@ func (s *Store) SetEpoch(ctx context.Context, from int64, to Pulse) error {
 	return err
 }
 
-// RaiseBeat leaves the beat at least this high.
-func (s *Store) RaiseBeat(ctx context.Context, beat int64) error {
-	_, err := s.exec(ctx, "deployment", sq.Update("deployment").Set("beat", beat).Where("beat < ?", beat))
+// RaiseBeat leaves the beat at least as high as to, unless it has fallen below from: that is the sign of a restored backup, and must stay.
+func (s *Store) RaiseBeat(ctx context.Context, from, to int64) error {
+	_, err := s.exec(ctx, "deployment", sq.Update("deployment").Set("beat", to).Where("beat >= ? AND beat < ?", from, to))
 	return err
 }
 
