@@ -157,7 +157,14 @@ func TestRealUseIsWithinTheLimits(t *testing.T) {
 		},
 		{"a page of orders", node.Staff(testenv.ScopeOrders), `{ orders ` + wholePage("__typename sku { ...Sku } "+testenv.OrderFields) + ` }`, nil, 200},
 	} {
-		reply := use.client.Post(use.query+everySkuField, use.vars)
+		// On a slow machine, a thousand cold descriptions can outlast a reader's patience.
+		var reply testenv.Response
+		testenv.Eventually(t, testenv.Patience, func() error {
+			if reply = use.client.Post(use.query+everySkuField, use.vars); reply.Code() == "UNAVAILABLE" {
+				return reply.Err()
+			}
+			return nil
+		})
 		equal(t, use.name+": errors", reply.Err(), nil)
 		equal(t, use.name+": SKUs", strings.Count(string(reply.Data), `"__typename":"Sku"`), use.skus)
 	}

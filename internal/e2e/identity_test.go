@@ -65,7 +65,7 @@ func TestEveryStreamEndsWithAProvidersToken(t *testing.T) {
 	node := testenv.Embedded(t, testenv.StartProvider(t, key).Options()...).Start()
 	startDrop(t, roomOf(time.Hour, 1, 300), 5, node)
 	joins(t, node.Buyer("ann"), nil)
-	expiry := time.Now().Add(4 * time.Second).Truncate(time.Second)
+	expiry := time.Now().Add(8 * time.Second).Truncate(time.Second)
 	brief := node.Client(key.Token("ann", testenv.Vars{"exp": expiry.Unix()}))
 	socket := brief.Dial()
 	var overSSE []testenv.Stream

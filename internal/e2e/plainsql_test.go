@@ -33,6 +33,15 @@ func (e erp) run(statement string, args ...any) {
 	noError(e.t, err)
 }
 
+// awaitOutbox waits until Redis has heard of every commit, and none can be relayed again.
+func (e erp) awaitOutbox() {
+	e.t.Helper()
+	becomes(e.t, "undelivered commits", func() (n int) {
+		noError(e.t, e.QueryRowContext(e.t.Context(), "SELECT COUNT(*) FROM outbox").Scan(&n))
+		return n
+	}, 0)
+}
+
 func (e erp) awaitSweep() {
 	e.t.Helper()
 	becomes(e.t, "rows that are stamped", func() (n int) {
@@ -72,6 +81,7 @@ func TestPlainSQLEditsReachEveryNodeAndTheGate(t *testing.T) {
 		shoe.Name, shoe.Price, shoe.Total, shoe.Stock, shoe.Status = "Boot", testenv.Money{Amount: "500", CurrencyCode: "JPY"}, 3, 2, "ON_SALE"
 		skuBecomes(t, shoe, a, b)
 		becomes(t, "a search", func() []string { return listed(t, b.Anonymous(), skusQuery, testenv.Vars{"search": "boot"}) }, []string{"shoe"})
+		db.awaitOutbox()
 		equal(t, "the price of a new order", b.Buyer("bob").Buy("shoe").Total, shoe.Price)
 		equal(t, "the price of the old one", field[page[testenv.Order]](t, a.Buyer("ann"), `{ orders { nodes { total { amount currencyCode } } } }`, nil).Nodes[0].Total, testenv.USD("19.99"))
 

@@ -34,6 +34,7 @@ func TestPolicies(t *testing.T) {
 			testenv.Each(t, func(t *testing.T, shop *testenv.Shop) {
 				a, b := twoNodes(shop)
 				a.Admin().UpsertSkus(testenv.NewSku("shoe", 2))
+				connectERP(t, shop).awaitOutbox()
 				stockBecomes(t, "shoe", 2, b)
 				news := watchAll(t, b, b.Admin(), testenv.SSE, `subscription { orderUpdated { id } }`)
 				look(a)
@@ -65,6 +66,7 @@ func TestRollbackInvalidatesNothing(t *testing.T) {
 	shop := testenv.Real(t, testenv.Env("FLASHSALE_INVALIDATE_ON_ORDER", "all"))
 	node := startTapped(t, shop)
 	node.Admin().UpsertSkus(testenv.NewSku("shoe", 5))
+	connectERP(t, shop).awaitOutbox()
 	look(node.Node)
 	cached := redisCopy(t, shop, "shoe")
 	// The outbox row is a transaction's last write, so all the others are made and then undone.

@@ -85,7 +85,7 @@ func TestMissingGateIsRebuiltFromSQL(t *testing.T) {
 	a, b := twoNodes(shop)
 	a.Admin().UpsertSkus(testenv.NewSku("shoe", 10))
 	early := rush(t, "shoe", "early", 6, a, b)
-	becomes(t, "undelivered commits", func() int { return sqlNumber(t, shop, "SELECT COUNT(*) FROM outbox") }, 0)
+	connectERP(t, shop).awaitOutbox()
 
 	deleteKeys(t, shop, gates)
 	equal(t, "a winner's second order", b.Buyer(numbered("early", 0)).PlaceOrder(testenv.OrderInput{Sku: "shoe"}).Outcome(), "LIMIT_EXCEEDED")

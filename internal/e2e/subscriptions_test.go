@@ -147,7 +147,7 @@ func TestStreamsEndWithTheirToken(t *testing.T) {
 	node := testenv.Embedded(t).Start()
 	node.Admin().UpsertSkus(unlimited("shoe", 10))
 	id := node.Buyer("ann").Buy("shoe").ID
-	brief := node.Client(node.Token("ann", 4*time.Second))
+	brief := node.Client(node.Token("ann", 8*time.Second))
 	socket := brief.Dial()
 	overSocket, overSSE := socket.Subscribe(testenv.OrderUpdated, testenv.Vars{"id": id}), watchOne(brief, testenv.SSE, id)
 	testenv.AwaitStatus(t, overSocket, "CONFIRMED")

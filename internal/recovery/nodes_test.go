@@ -84,8 +84,8 @@ func TestADeadNodesOrdersAreAdopted(t *testing.T) {
 	awaitRest(t, shop)
 }
 
+// It runs alone, because it takes every core.
 func TestAFullQueueRefusesNewOrdersAndLosesNone(t *testing.T) {
-	t.Parallel()
 	const queueCap, aliases = 20_000, 20
 	shop := testenv.Real(t, testenv.Env("FLASHSALE_ORDER_TIMEOUT", "10m"))
 	doomed, proxy := behindSQLProxy(t, shop, shoes(2*queueCap).With("perBuyerLimit", nil))

@@ -142,7 +142,7 @@ func TestAnOrderTimesOutAndFreesItsUnit(t *testing.T) {
 	equal(t, "a retry", insist(t, ann, input{Sku: "shoe", Key: "accepted"}, "TIMED_OUT"), failed)
 	// The writer may reach the database before the node's reads do.
 	becomes(t, "the answer to a cancel", func() string { return ann.CancelOrder(order.ID).Outcome() }, "INVALID_STATE")
-	insist(t, ann, input{Sku: "shoe", Key: "a new key"}, "CONFIRMED")
+	sellsExactly(t, node, "shoe", 1)
 	awaitRest(t, shop)
 }
 

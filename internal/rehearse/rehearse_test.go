@@ -111,6 +111,7 @@ func TestRehearsingTwiceOnServers(t *testing.T) {
 		orders := count(t, shop.DB, "orders")
 		mustMatch(t, out, `MySQL and Redis`, `20 paid`, fmt.Sprintf(`Audit +ok.*orders: %d\)`, orders))
 		paid, expired := count(t, shop.DB, "orders WHERE status = 'PAID'"), count(t, shop.DB, "orders WHERE status = 'EXPIRED'")
+		orders -= count(t, shop.DB, "orders WHERE status = 'FAILED'") // A stall in Redis turns a refusal into one.
 		if archived := count(t, shop.DB, "skus WHERE state = 'ARCHIVED'"); paid != 20*run || expired == 0 || paid+expired != orders || archived != run {
 			t.Errorf("run %d left %d paid and %d expired of %d orders, and %d archived SKUs", run, paid, expired, orders, archived)
 		}

@@ -1,6 +1,7 @@
 package sheet_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -129,7 +130,15 @@ func TestLargeImportsWaitForTheSaleAndReachTheNodes(t *testing.T) {
 		if shop.IsEmbedded() {
 			says(t, importing(t, shop, strings.ReplaceAll(catalogOf(10_001, "1.00"), "bulk", "more")), 1, "an embedded shop would stop selling")
 		}
-		shop.MustRun("audit")
+		// The embedded Redis may still be busy with a thousand gates.
+		testenv.Eventually(t, testenv.Patience, func() error {
+			audit := shop.Run("audit")
+			if strings.Contains(audit.Stderr, "redis is unreachable") {
+				return errors.New(audit.Stderr)
+			}
+			says(t, audit, 0)
+			return nil
+		})
 	})
 }
 

@@ -57,6 +57,7 @@ func startBrowser(t *testing.T) context.Context {
 		chromedp.ExecPath(program),
 		chromedp.WindowSize(1400, 900),
 		chromedp.DisableGPU,
+		chromedp.WSURLReadTimeout(patience),
 		// The pages show numbers and times in the reader's own manner. This zone is never UTC, and has no summer time.
 		chromedp.Flag("lang", "en-US"),
 		chromedp.Env("TZ=Asia/Kolkata", "LANGUAGE=en_US"),

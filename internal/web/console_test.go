@@ -32,9 +32,9 @@ func action(within, name string) string { return fmt.Sprintf("%s [data-action=%s
 func (w *window) submit(fields map[string]string) {
 	w.t.Helper()
 	for name, value := range fields {
-		w.set(fmt.Sprintf("dialog [name=%s]", name), value)
+		w.set(fmt.Sprintf("dialog[open] [name=%s]", name), value)
 	}
-	w.activate("dialog .primary")
+	w.activate("dialog[open] .primary")
 }
 
 func (s stage) testWatching(t *testing.T) {

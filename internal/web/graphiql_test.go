@@ -32,7 +32,12 @@ func (w *window) openTab(operation string) {
 func (w *window) awaitOperation(operation string) {
 	w.t.Helper()
 	w.await(fmt.Sprintf("%s.operationName === %q", queryEditor, operation))
-	// React may have yet to replay a change of tab, which resets the editors. A background task runs after that.
+	w.awaitReact()
+}
+
+// awaitReact waits until React has replayed any change of tab, which resets the editors. A background task runs after that.
+func (w *window) awaitReact() {
+	w.t.Helper()
 	w.text(`window.idle = false; scheduler.postTask(() => { window.idle = true }, { priority: "background" }); ""`)
 	w.await("window.idle")
 }

@@ -267,6 +267,7 @@ func (s site) testReload(t *testing.T) {
 	before := w.runExample("PlaceOrder").Data.PlaceOrder.Order
 	w.click(".graphiql-tab-add")
 	w.await(queryEditor + `.getValue() === ""`)
+	w.awaitReact()
 	w.write(queryEditor, "query Mine { orders { nodes { id } } }")
 	w.awaitOperation("Mine")
 	if r := w.runExample("Mine"); !hasID(r.Data.Orders.Nodes, before.ID) {
