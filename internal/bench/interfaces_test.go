@@ -170,9 +170,12 @@ func BenchmarkRush(b *testing.B) {
 	for _, policy := range []string{"item", "all", "none"} {
 		node := stocked(testenv.Real(b), testenv.Env("FLASHSALE_INVALIDATE_ON_ORDER", policy))
 		rush(node).lasting(round).run(b)
-		before := node.Metric("flashsale_sql_reads_total")
 		timed(b, policy, "ok", rush(node))
-		b.ReportMetric(node.Metric("flashsale_sql_reads_total")-before, policy+"-sql-reads")
+		b.Run(policy+"-in-sql", func(b *testing.B) {
+			before := node.Metric("flashsale_sql_reads_total")
+			rush(node).times(20_000).run(b).only(b, "ok")
+			b.ReportMetric(node.Metric("flashsale_sql_reads_total")-before, "sql-reads-in-20000-requests")
+		})
 		node.Kill()
 	}
 }
