@@ -35,8 +35,9 @@ func (rehearseCommand) Help() string {
 
 // BeforeReset runs before kong reads the environment, which in an operator's shell names the live shop.
 func (rehearseCommand) BeforeReset(parsed *kong.Context) error {
+	allowed := append([]string{"help", "version"}, rehearsedSettings...)
 	for _, step := range parsed.Path {
-		if slices.Contains(parsed.Model.Flags, step.Flag) && !slices.Contains(rehearsedSettings, step.Flag.Name) {
+		if slices.Contains(parsed.Model.Flags, step.Flag) && !slices.Contains(allowed, step.Flag.Name) {
 			return fmt.Errorf("--%s does not apply to a rehearsal, which runs a scratch shop of its own", step.Flag.Name)
 		}
 	}

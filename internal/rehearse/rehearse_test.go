@@ -209,3 +209,11 @@ func TestBadFlags(t *testing.T) {
 		t.Errorf("an existing file became %q, %v", text, err)
 	}
 }
+
+func TestHelpAndVersionAreNotTakenForSettings(t *testing.T) {
+	shop := testenv.Embedded(t)
+	mustMatch(t, shop.MustRun("rehearse", "--help"), `--buyers`, `No FLASHSALE_ variable is read`)
+	if got, want := shop.MustRun("rehearse", "--version"), shop.MustRun("--version"); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
